@@ -40,7 +40,8 @@ def test_live_exported_and_frozen_forms_agree(keras, tmp_path):
     for form in (model, function, tmp_path, tf.saved_model.load(str(tmp_path)), frozen, frozen.graph.as_graph_def()):
         result = exact(form)
         assert (result.macs, result.params) == (221184, 3 * 3 * 3 * 8 + 8)
-        assert [assumption.kind for assumption in result.assumptions] == ["batch"]
+        kinds = [assumption.kind for assumption in result.assumptions]
+        assert kinds == (["batch"] if result.trainable_params else ["batch", "parameters"])
 
 
 def test_a_branch_counts_once():

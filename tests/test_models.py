@@ -56,9 +56,10 @@ def test_inference_live_and_exported(keras, build, tmp_path):
     model = build(keras)
     result = assert_exact(lambda x: model(x), example(model))
     model.export(str(tmp_path))
-    for form in (model, tmp_path):
+    at_two = tf.function(lambda x: model(x)).get_concrete_function(example(model))
+    for form, macs in ((model, sum(oracle.execute(at_two, example(model)).macs.values())), (tmp_path, result.macs)):
         other = tl.profile(form, batch=2)
-        assert (other.macs, other.params, other.complete) == (result.macs, model.count_params(), True)
+        assert (other.macs, other.params, other.complete) == (macs, model.count_params(), True)
 
 
 @pytest.mark.parametrize("build", MODELS)
@@ -75,7 +76,9 @@ def test_a_training_step_with_its_optimiser(keras, build):
 
     result = assert_exact(step, example(model))
     assert result.params == model.count_params()
-    assert tl.profile(model, batch=2, training=True).macs == result.macs
+    assert tl.profile(model, batch=2, training=True).macs == tl.profile(step, example(model)).macs
+    assert result.phases["forward"].macs == assert_exact(lambda x: model(x, training=True), example(model)).macs
+    assert result.phases["update"].macs == 0 < result.phases["update"].flops
 
 
 def test_compiled_calls_and_custom_gradients():

@@ -5,8 +5,10 @@ import functools
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 import tfprof_logger as tl
+from tfprof_logger.cli.main import main
 
 X, Y = tf.TensorSpec((4, 100)), tf.TensorSpec((4, 10))
 PARAMS = 100 * 10 + 10
@@ -134,3 +136,193 @@ def test_objects_that_only_resemble_those_of_keras(keras):
     layer, other = Streaming(10), (Counted(), tf.math.top_k([1, 2]))
     result = tl.profile(lambda x: layer(x) * len(other), X, training=True)
     assert (result.params, result.macs) == (PARAMS, 2 * 4 * 100 * 10)
+
+
+def guesses(result):
+    return " ".join(each.message for each in result.assumptions if each.kind == "parameters")
+
+
+def frozen(function, *specs):
+    return convert_variables_to_constants_v2(tf.function(function).get_concrete_function(*specs)).graph.as_graph_def()
+
+
+CACHES = {
+    "rows by position": ((512, 10), lambda cache, y: cache.scatter_nd_update([[3]], y)),
+    "a slice of many axes": ((2, 1, 1, 512, 10), lambda cache, y: cache[0, 0, 0, 3:4].assign(y)),
+    "a ring": ((7, 10), lambda cache, y: cache.assign(tf.concat([cache[1:], y], 0))),
+    "a vector": ((10,), lambda cache, y: cache.assign(0.9 * cache + y[0])),
+    "one row": ((1, 1, 1, 10), lambda cache, y: cache.assign(y[None, None])),
+}
+
+
+@pytest.mark.parametrize("trainable", [False, True])
+@pytest.mark.parametrize("kind", CACHES)
+@pytest.mark.parametrize("scope", ["model", "upgrade"])
+def test_a_cache_of_any_shape_is_state(kind, trainable, scope):
+    (shape, write), weight = CACHES[kind], tf.Variable(tf.ones((100, 10)))
+    cache = tf.Variable(tf.zeros(shape), trainable=trainable, name="kept_mean")
+
+    def step(x):
+        with tf.name_scope(scope):
+            write(cache, y := x @ weight)
+            return tf.matmul(y, tf.reshape(cache, (-1, 10)), transpose_b=True)
+
+    result = tl.profile(step, tf.TensorSpec((1, 100)))
+    assert (result.params, result.trainable_params) == (1000, 1000) and "'kept_mean'" in guesses(result)
+
+
+def test_sums_that_a_model_keeps_are_state():
+    weight = tf.Variable(tf.ones((100, 10)))
+    memory, total = (tf.Variable(tf.zeros(shape), trainable=False) for shape in ((10, 10), (10,)))
+
+    def attend(x):
+        memory.assign_add(tf.matmul(y := x @ weight, y, transpose_a=True))
+        total.assign_add(tf.reduce_sum(y, 0))
+        return (y / total) @ memory
+
+    assert tl.profile(attend, tf.TensorSpec((1, 100))).params == 1000
+
+
+def test_a_cache_among_a_keras_layers_weights(keras):
+    class Cached(keras.layers.Dense):
+        def build(self, shape):
+            super().build(shape)
+            self.keys = self.add_weight(name="keys", shape=(32, 10), trainable=False)
+
+        def call(self, x):
+            self.keys.assign(keys := tf.concat([self.keys[4:], y := super().call(x)], 0))
+            return tf.matmul(y, self.keys + keys, transpose_b=True)
+
+    layer = Cached(10)
+    layer(np.ones((4, 100), "float32"))
+    assert tl.profile(layer, X).params == PARAMS
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_a_moving_average_is_a_parameter_whatever_its_name(batch):
+    weight, centre = tf.Variable(tf.ones((100, 10))), tf.Variable(tf.zeros(10), trainable=False, name="c")
+
+    def step(x):
+        centre.assign(0.9 * centre + 0.1 * tf.reduce_mean(x @ weight, 0))
+
+    result = tl.profile(step, tf.TensorSpec((batch, 100)))
+    assert (result.params, result.trainable_params) == (PARAMS, 1000) and "parameters: 'c'" in guesses(result)
+
+
+@pytest.mark.parametrize("name", ["w/g", "w/Adam", "seed_generator_state", "moving_mean/w", "count"])
+@pytest.mark.parametrize("trainable", [False, True])
+def test_what_a_graph_declares_outranks_a_name(name, trainable):
+    with tf.Graph().as_default() as graph:
+        v1 = tf.compat.v1
+        v1.placeholder(tf.float32, (1, 8)) @ (
+            v1.get_variable("w", (8, 4)) * v1.get_variable(name, (8, 4), trainable=trainable)
+        )
+        exported = v1.train.export_meta_graph()
+    for form in (graph, exported):
+        result = tl.profile(form)
+        assert (result.params, result.trainable_params, guesses(result)) == (64, 32 + 32 * trainable, "")
+    bare = tl.profile(graph.as_graph_def())
+    assert bare.params == 64 and "does not say what is trainable" in guesses(bare)
+
+
+def test_a_weight_of_an_export_that_is_named_like_a_metric(keras, tmp_path):
+    class Scaled(keras.layers.Layer):
+        def build(self, shape):
+            self.total = self.add_weight(name="total", shape=(100,), trainable=False)
+
+        def call(self, x):
+            return x * self.total
+
+    model = keras.Sequential([keras.Input((100,)), Scaled(), keras.layers.Dense(10)])
+    model.compile("adam", "mse", metrics=[keras.metrics.AUC()])
+    model.set_weights([np.zeros_like(weight) for weight in model.get_weights()])
+    model.evaluate(np.zeros((2, 100)), np.zeros((2, 10)), verbose=0)
+    model.export(str(tmp_path))
+    assert tl.profile(tmp_path).params == PARAMS + 100
+
+
+def test_an_embedding_that_is_loaded_through_a_placeholder():
+    with tf.Graph().as_default() as graph:
+        table = tf.Variable(tf.zeros((50, 100)), trainable=False)
+        table.assign(tf.compat.v1.placeholder(tf.float32, (50, 100)))
+        tf.gather(table, tf.compat.v1.placeholder(tf.int32, (4,))) @ tf.Variable(tf.ones((100, 10)))
+    assert tl.profile(graph).params == 5000 + 1000
+
+
+@pytest.mark.parametrize("mode", ["int8", "int4"])
+@pytest.mark.parametrize("embeds", [False, True])
+def test_quantised_weights_count_in_every_form(tmp_path, mode, embeds):
+    keras = pytest.importorskip("keras", minversion="3.11")
+    source = keras.Input((5,), dtype="int32") if embeds else keras.Input((255,))
+    model = keras.Sequential([source, keras.layers.Embedding(255, 33) if embeds else keras.layers.Dense(33)])
+    model.quantize(mode)
+    stored = sorted(int(np.prod(weight.shape)) for weight in model.weights)
+    expected = 255 * 33 + sum(stored[:-1])  # Beside the scales and the bias.
+    model.export(str(tmp_path), verbose=False)
+    graph = frozen(lambda x: model(x), tf.TensorSpec((1, *source.shape[1:]), source.dtype))
+    results = [tl.profile(form) for form in (model, tmp_path, graph)]
+    assert [result.params for result in results] == [expected] * 3
+    results[0].save(tmp_path / "saved.tfprof")
+    layers = tl.load(tmp_path / "saved.tfprof").layers
+    assert sum(layer.parameters for layer in layers) == expected
+    assert sum(layer.memory_bytes for layer in layers) == sum(weight.numpy().nbytes for weight in model.weights)
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_eight_weights_in_each_int32(is_frozen):
+    packed = tf.Variable(np.arange(100 * 2, dtype="int32").reshape(100, 2), trainable=False)
+
+    def model(x):
+        nibbles = tf.bitwise.right_shift(packed[..., None], tf.range(0, 32, 4)) & 15
+        return x @ tf.cast(tf.reshape(nibbles, (100, 16)), tf.float32)
+
+    assert (tl.profile(frozen(model, X)) if is_frozen else tl.profile(model, X)).params == 1600
+
+
+def test_constants_count_once_and_only_in_a_frozen_graph():
+    weight = np.arange(100 * 100, dtype="float32").reshape(100, 100)
+    layer = tf.function(lambda x: x @ weight)
+    result = tl.profile(lambda x: layer(layer(x)), X)
+    assert result.params == 100 * 100 and "constants" in guesses(result)
+    captured = tf.constant(weight)
+    assert tl.profile(lambda x: x @ captured, X).params == 100 * 100
+    head = tf.Variable(tf.ones((100, 10)))
+    result = tl.profile(lambda x: layer(x) @ head, X)
+    assert result.params == 1000 and "constants are not taken for parameters" in guesses(result)
+
+
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+@pytest.mark.parametrize("holder", ["model", "wrapper"])
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_shared_layer_counts_once_in_a_file(keras, tmp_path, suffix, holder, shares):
+    x, layer = keras.Input((1, 10)), keras.layers.Dense(10, name="same")
+    again = layer if shares else keras.layers.Dense(10, name="same")
+    second = (
+        keras.Sequential([keras.Input((1, 10)), again]) if holder == "model" else keras.layers.TimeDistributed(again)
+    )
+    keras.Model(x, second(layer(x))).save(tmp_path / f"model{suffix}")
+    result = tl.profile(tmp_path / f"model{suffix}")
+    assert (result.params, result.macs) == (110 if shares else 220, 200)
+
+
+@pytest.mark.parametrize(("values", "complete"), [(tf.ones((2, 16)), False), (tf.constant([[1], [2]], tf.int64), True)])
+def test_a_table_of_numbers_hides_parameters_and_a_vocabulary_does_not(tmp_path, values, complete):
+    model = tf.Module()
+    model.table = tf.lookup.experimental.DenseHashTable(tf.int64, values.dtype, values[0], -1, -2)
+    look_up = tf.function(lambda ids: tf.cast(tf.reshape(model.table.lookup(ids), values[:1].shape), tf.float32) * 2)
+    tf.saved_model.save(model, str(tmp_path), look_up.get_concrete_function(tf.TensorSpec([1], tf.int64)))
+    (row,) = tl.report(tmp_path, max_params="1G", max_flops="1G")
+    assert (row.complete, row.params_complete, len(row.over_budget)) == (True, complete, not complete)
+    result = tl.profile(tmp_path)
+    assert ("parameters" in result.view().total["lower_bounds"]) != complete
+    assert main(["show", str(tmp_path)]) == (0 if complete else 3)
+
+
+def test_a_compiled_module_hides_parameters_beside_any_that_it_is_given():
+    with tf.Graph().as_default() as graph:
+        tf.compat.v1.placeholder(tf.float32, X.shape) @ tf.Variable(tf.ones((100, 10)))
+    definition = graph.as_graph_def()
+    definition.node.add(name="module", op="XlaCallModule", input=["matmul"])
+    result = tl.profile(definition)
+    assert (result.params, result.params_complete, len(result.gaps)) == (1000, False, 1)
+    assert not tl.profile(lambda x: tf.numpy_function(np.sin, [x], x.dtype), X).params_complete

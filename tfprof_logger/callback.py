@@ -10,6 +10,7 @@ from .logger import write_op_log
 from .measuring import measure
 from .profiles import Profile, profile
 from .records.errors import ProfileError, warn
+from .records.tables import Assumption
 from .request import check_keywords, keywords_of, whole_number
 from .tf_bridge import is_installed, tensorflow
 from .tf_bridge.keras_state import steps_per_call
@@ -75,14 +76,14 @@ class KerasCallback(_Callback):  # type: ignore[misc]
             again = tf.data.Dataset.from_generator(lambda: batches, output_signature=iterator.element_spec)
             logs = train(iter(again))
             try:
-                self._log(batches[0], step)
+                self._log(batches[0], step, _varies(iterator.element_spec))
             except Exception as error:  # noqa: BLE001
                 _warn(error)
             return logs
 
         model.train_function = train_and_log
 
-    def _log(self, batch: Any, step: int) -> None:
+    def _log(self, batch: Any, step: int, varies: bool) -> None:
         function = tensorflow().function(self.model.train_step)  # Traced once, for counting and for timing.
         function.__self__ = self.model  # As for the method itself, the parameters are the model's weights.
         counting = {name: value for name, value in self._options.items() if name in keywords_of(profile)}
@@ -92,6 +93,11 @@ class KerasCallback(_Callback):  # type: ignore[misc]
                 result = measure(function, batch, runs=min(self._runs, _runs_allowed(result)), **self._options)
         except ProfileError as error:
             warn(f"KerasCallback counted the training step, but did not time it; runs=0 asks for that. {error}")
+        if varies:
+            one_batch = Assumption(
+                "example", "", "the inputs' shapes vary from batch to batch, and one batch is counted"
+            )
+            result = Profile(result.tables._replace(assumptions=(*result.assumptions, one_batch)))
         self.profile = write_op_log(result, self.log_dir, step=step if self._every else None)
 
     # Keras 2 asks these of each callback, and the base class of Keras 3 lacks them.
@@ -99,6 +105,17 @@ class KerasCallback(_Callback):  # type: ignore[misc]
         return False
 
     _implements_test_batch_hooks = _implements_predict_batch_hooks = _implements_train_batch_hooks
+
+
+def _varies(element_spec: Any) -> bool:
+    """Whether the data leaves open any size but that of the batch."""
+    tf = tensorflow()
+    specs = [spec for spec in tf.nest.flatten(element_spec) if hasattr(spec, "shape")]
+    return any(
+        not (isinstance(spec, tf.TensorSpec) and spec.shape[1:].is_fully_defined())
+        for spec in specs
+        if spec.shape.rank != 0
+    )
 
 
 def _runs_allowed(step: Profile) -> int:

@@ -12,7 +12,7 @@ from .outputs.events import step_stats_of_run, step_stats_of_timings
 from .outputs.graph_file import graph_of_program, graph_of_tables, outline_of
 from .outputs.log_directory import Contents, write_log_directory
 from .outputs.op_log import Entry, entries_of_tables, op_log_bytes, tags_of
-from .outputs.without_stacks import without_stacks
+from .outputs.sharing import last_part, without_source
 from .outputs.xspace import xspace
 from .profiles import Profile, profile
 from .records.collector import collector_paused
@@ -70,7 +70,7 @@ def write_op_log(
     """
     if not isinstance(log_dir, (str, os.PathLike)):
         raise ProfileError(f"log_dir must be a path, not {type(log_dir).__name__}. The graph or model comes first.")
-    path = os.fspath(log_dir)
+    path = os.path.expanduser(log_dir)
     folder = Folder(path, tensorflow(f"Writing to {path}").io.gfile) if "://" in path else Folder(path)
     if step is not None and log_only:
         raise ProfileError("log_only=True writes one file, so it cannot keep steps. Leave out one of the two.")
@@ -125,10 +125,10 @@ def _logged(
     elif isinstance(graph, Profile) and (len(inputs) or signature or training or any(options)):
         raise ProfileError("A Profile is logged as it is. Give run_meta, inputs and shapes when you make it.")
     if isinstance(graph, Profile):
-        tables = graph.tables if add_trace else without_stacks(graph.tables)
+        tables = graph.tables if add_trace else without_source(graph.tables)
         return _Logged(op_log_bytes(entries_of_tables(tables, tag_variables), op_log), _tagged(tables, op_log), {})
     examples = inputs if isinstance(inputs, (list, tuple)) else [inputs]
-    program = program_of(graph, examples, signature, training, tags, add_trace, options.shapes)
+    program = program_of(graph, examples, signature, training, tags, add_trace, options)
     # tfprof prefers a log's numbers to run-time shapes, so a guessed batch would hide the real one.
     is_graph = graph is None or (
         is_loaded() and isinstance(graph, (tensorflow().Graph, tensorflow().compat.v1.Session))
@@ -138,7 +138,8 @@ def _logged(
     kept = analysis.kept if op_log is None else {}
     if (key := ("log", tag_variables)) not in kept:
         kept[key] = op_log_bytes(_entries(program, analysis, tag_variables), op_log)
-    return _Logged(kept[key], _tagged(analysis.tables, op_log), kept, program)
+    tables = analysis.tables if add_trace else analysis.tables._replace(name=last_part(analysis.tables.name))
+    return _Logged(kept[key], _tagged(tables, op_log), kept, program)
 
 
 def _tagged(tables: Tables, op_log: Any) -> Tables:
@@ -183,5 +184,6 @@ def _warn_of(gaps: Sequence[Gap]) -> None:
     if gaps:
         names = ", ".join(f"'{gap.op}'" for gap in gaps[:_GAPS_NAMED]) + (", ..." if len(gaps) > _GAPS_NAMED else "")
         reasons = list(dict.fromkeys(f"Cause: {gap.cause}. {gap.remedy}" for gap in gaps))[:_GAPS_NAMED]
-        message = f"The log's FLOPs are a lower bound: {len(gaps)} op(s) could not be counted ({names})."
+        figure = "FLOPs" if any(gap.hides_flops for gap in gaps) else "parameters"
+        message = f"The log's {figure} are a lower bound: {len(gaps)} op(s) could not be counted ({names})."
         warn("\n  ".join([message, *reasons]))

@@ -10,13 +10,14 @@ from typing import Any
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
 from .analysis.analyse import analyse
+from .analysis.heads import EVERY_HEAD, every_head, heads_to_count
 from .analysis.kernels import CONTAINER_TYPES
-from .analysis.roots import sinks
+from .analysis.library import Library
 from .analysis.timing import timings_of
 from .outputs.progress import progress_bar
 from .profiles import Profile, load
 from .records.collector import collector_paused
-from .records.errors import listing, warn
+from .records.errors import ProfileError, listing, warn
 from .records.options import Options
 from .records.program import Program
 from .records.run import Run
@@ -38,6 +39,7 @@ from .views.time_edits import added, check_addable, only_layers
 from .views.time_roof import peaks_of
 
 _OPAQUE = ("PartitionedCall", "_XlaRun", "XlaLaunch")
+_COLLECTIVES = ("Collective", "Nccl", "CrossReplicaSum", "AllToAll")
 _COMPILED = "XLA compiles the layers together, so there is only a total."
 
 
@@ -124,12 +126,23 @@ def _prepared(
     source: Any, examples: Sequence[Any], options: Options, signature: str | None, training: bool
 ) -> tuple[Program, Options, Tables, Workload]:
     feeds_by_name = is_graph(source)
-    program = program_of(source, () if feeds_by_name else examples, signature, training, shapes=options.shapes)
+    program = program_of(source, () if feeds_by_name else examples, signature, training, options=options)
     named = program.outputs or {}
-    is_sinks = not options.outputs and program.outputs is None
-    wanted = sinks(program.graph) if is_sinks else options.outputs or named
+    is_sinks = program.outputs is None and options.outputs in (None, [EVERY_HEAD])
+    wanted = options.outputs if options.outputs not in (None, [EVERY_HEAD]) else None
+    if is_sinks and options.outputs:
+        wanted = every_head(program.graph)
+    elif is_sinks:
+        wanted, assumption = heads_to_count(program.graph, Library(program))
+        program = program._replace(assumptions=[*program.assumptions, *filter(None, [assumption])])
+    wanted = wanted or list(named)
     options = options._replace(outputs=list(wanted))
     tables = analyse(program, options, extensions()).tables
+    if collective := next((op for op in tables.ops if op.type.startswith(_COLLECTIVES)), None):
+        raise ProfileError(
+            f"The step is distributed: '{collective.name}' combines the results of several replicas, and a measured "
+            "copy runs alone. Measure the function that one replica runs, or count the whole step with profile."
+        )
     run = [named.get(name, name) for name in wanted]
     if is_sinks and any("Switch" in node.op for node in program.graph.node):
         # A tensor in a version 1 loop or branch cannot be fetched, but its op can be run. A call needs its outputs.

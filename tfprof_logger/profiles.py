@@ -11,6 +11,7 @@ from .analysis.analyse import analyse
 from .records.collector import collector_paused
 from .records.errors import ProfileError, warn
 from .records.log_layout import LOG
+from .records.phases import Phase, PhaseCost, has_backward_pass
 from .records.tables import Assumption, Gap, OpRow, Tables, TensorInfo, VariableRow
 from .request import Dimensions, options_of
 from .sources import program_of
@@ -38,6 +39,7 @@ class Profile:
         self.trainable_params: int = tables.trainable_params
         self.complete: bool = tables.complete
         self.macs_complete: bool = tables.macs_complete
+        self.params_complete: bool = tables.params_complete
         self.gaps: list[Gap] = list(tables.gaps)
         self.assumptions: list[Assumption] = list(tables.assumptions)
         self.ops: tuple[OpRow, ...] = tables.ops
@@ -45,8 +47,11 @@ class Profile:
         self._views: dict[object, View] = {}
 
     def __repr__(self) -> str:
-        flops, macs = ("=" if exact else ">=" for exact in (self.complete, self.macs_complete))
-        return f"<Profile {self.name!r} flops{flops}{self.flops:,} macs{macs}{self.macs:,} params={self.params:,}>"
+        exact = {"flops": self.complete, "macs": self.macs_complete, "params": self.params_complete}
+        totals = [f"{key}{'=' if is_exact else '>='}{getattr(self, key):,}" for key, is_exact in exact.items()]
+        if has_backward_pass(self.phases):
+            totals[0] += f" (forward {self.phases['forward'].flops:,})"
+        return f"<Profile {self.name!r} {' '.join(totals)}>"
 
     def __str__(self) -> str:
         return str(self.view())
@@ -62,6 +67,11 @@ class Profile:
         from .views.index import Index
 
         return Index(self.tables)
+
+    @property
+    def phases(self) -> Mapping[Phase, PhaseCost]:
+        """The `flops` and `macs` of "forward", "backward" and "update". They add up to the totals."""
+        return self._index.phase_costs
 
     @cached_property
     def layers(self) -> list[LayerProfile]:
@@ -222,5 +232,5 @@ def profile(
         source = read_model(source, tags)
         if source.saved and not example_inputs and not training:
             return Profile(source.saved_tables(options, signature))
-    program = program_of(source, example_inputs, signature, training, tags, shapes=options.shapes)
+    program = program_of(source, example_inputs, signature, training, tags, options=options)
     return Profile(analyse(program, options, extensions()).tables)

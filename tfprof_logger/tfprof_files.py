@@ -12,6 +12,7 @@ from tensorboard.compat.proto import config_pb2
 
 from .analysis.analyse import analyse
 from .analysis.timing import timings_of
+from .ops import RULES
 from .records.errors import ProfileError, warn
 from .records.log_layout import GAP_TAG, TRAINABLE_TAG
 from .records.run import Run
@@ -92,5 +93,9 @@ def _with_log(tables: Tables, log: Any) -> Tables:
             variable._replace(trainable=name in trained, parameter=variable.parameter or name in trained)
             for variable, name in zip(variables, names, strict=True)
         )
-    gaps = tuple(gap for gap in tables.gaps if gap.op not in filled)
+    gaps = tuple(
+        gap._replace(hides_macs=False, hides_flops=False) if gap.op in filled else gap
+        for gap in tables.gaps
+        if gap.op not in filled or (gap.hides_params and gap.type in RULES and RULES[gap.type].cost.hides_weights)
+    )
     return tables._replace(ops=tuple(ops), variables=variables, gaps=gaps, tags=tags)

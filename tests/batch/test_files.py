@@ -294,3 +294,34 @@ def test_tensors_of_a_trillion_elements(tmp_path):
     nodes = [dims, constant("one", [], float_val=[1]), op("filled", "Fill", "dims", "one")]
     nodes += [constant("huge", [10**6, 10**6], float_val=[1]), op("y", "MatMul", "filled", "huge")]
     assert counts(write(tmp_path / "g.pb", graph(*nodes))) == (10**18, 0, True)
+
+
+@pytest.mark.parametrize("name", ["checkpoint/.meta", "checkpoint/model.ckpt.meta"])
+def test_a_checkpoint_with_its_graph(tmp_path, name):
+    write(tmp_path / name, served().meta_graphs[0])
+    write(tmp_path / name.replace(".meta", ".index"), b"weights")
+    assert counts(tmp_path / "checkpoint") == counts(f"{tmp_path}/{name.removesuffix('.meta')}") == (12, 12, True)
+
+
+def test_a_hub_module_of_tensorflow_1(tmp_path):
+    module = saved_model({"train": dense(5), "none": dense(3)}, {"default": "y", "features": "product"})
+    module.meta_graphs[1].meta_info_def.ClearField("tags")
+    (row,) = tl.report(write(tmp_path / "module", module))
+    assert (row.signature, row.macs) == ("default", 12)
+
+
+@pytest.mark.parametrize("form", ["SerializeToString", "__str__"])
+def test_a_graph_that_is_cut_between_two_ops(tmp_path, form):
+    whole = graph(*dense(4).node, constant("w2", [4, 4], tensor_content=bytes(64)), op("z", "MatMul", "y", "w2"))
+    whole.versions.producer = 1000
+
+    def counted(message, **options):
+        content = getattr(message, form)()
+        result = tl.profile(write(tmp_path / "g.pb", content.encode() if form == "__str__" else content), **options)
+        return result.complete, result.params_complete, "file" in [each.kind for each in result.assumptions]
+
+    loose, quiet = (False, False, False), (True, True, True)
+    assert counted(whole) == (True, True, False)
+    cuts = [type(whole)(node=whole.node[:count]) for count in range(1, 6)]
+    assert list(map(counted, cuts)) == [loose, loose, quiet, quiet, loose]
+    assert counted(cuts[-1], outputs="y") == (True, True, False)

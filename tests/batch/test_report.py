@@ -14,6 +14,8 @@ from batch.stores import constant, dense, graph, op, placeholder, run, served, w
 
 import tfprof_logger as tl
 from tfprof_logger.batch import counting
+from tfprof_logger.batch.budgets import Budgets
+from tfprof_logger.batch.rows import ModelRow
 from tfprof_logger.cli.main import main
 
 
@@ -177,8 +179,8 @@ def test_a_count_too_long_to_print_costs_one_row(store):
 
 
 @pytest.mark.skipif(not shutil.which("git") or not shutil.which("sh"), reason="needs git and a shell")
-@pytest.mark.parametrize(("units", "status"), [(105, 0), (106, 1)])
-def test_the_ci_recipe_in_the_docs(tmp_path, units, status):
+@pytest.mark.parametrize(("before", "units", "status"), [("models", 105, 0), ("models", 106, 1), ("other", 106, 0)])
+def test_the_ci_recipe_in_the_docs(tmp_path, before, units, status):
     project = Path(__file__).parents[2]
     recipe = (project / "docs/reports.md").read_text().partition("## In CI")[2].split("```")[1].removeprefix("sh")
     command = write(tmp_path / "bin/tfprof-logger", f'#!/bin/sh\nexec {sys.executable} -m tfprof_logger "$@"'.encode())
@@ -188,11 +190,13 @@ def test_the_ci_recipe_in_the_docs(tmp_path, units, status):
     def shell(script):
         return subprocess.run(["sh", "-c", script], cwd=tmp_path / "repo", env=settings | {"BASE_REF": "HEAD"})
 
-    write(tmp_path / "repo/models/ranker", served(100))
+    write(tmp_path / "repo" / before / "ranker", served(100))
     shell("git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a").check_returncode()
     write(tmp_path / "repo/models/ranker", served(units))
     assert shell(recipe).returncode == status
-    assert f"+{units - 100}.0%" in (tmp_path / "repo/costs.md").read_text()
+    assert (f"+{units - 100}.0%" if before == "models" else f"| {4 * units} |") in (
+        tmp_path / "repo/costs.md"
+    ).read_text()
 
 
 def test_a_new_version_is_compared_with_the_one_before(store):
@@ -205,3 +209,20 @@ def test_a_new_version_is_compared_with_the_one_before(store):
         False,
         True,
     ]
+
+
+def test_a_baseline_of_many_versions_is_not_searched_for_each(monkeypatch):
+    def version(number, folder):
+        return ModelRow(f"store/{folder}/{number}", None, {}, *[folder] * 4, True, True, True)
+
+    budgets = Budgets({}, [version(1, folder) for folder in range(300)], "5%")
+    splits, split = [], os.path.split
+    monkeypatch.setattr(os.path, "split", lambda path: splits.append(path) or split(path))
+    rows = [budgets.judged([version(2, folder)], alone=False)[0] for folder in range(300)]
+    assert [row.baseline["macs"] for row in rows] == list(range(300)) and len(splits) <= 2 * 300
+
+
+def test_a_sweep_has_no_two_equal_rows(store, capsys):
+    _, (row,), _ = run(capsys, "a", "--shape", "x=2,7,4", "--batch", "1,2,8")
+    assert row["macs"] == 2 * 7 * 12 and "--shape x=?,128" in row["assumptions"][0]["message"]
+    assert [row["macs"] for row in run(capsys, "a", "--shape", "x=?,7,4", "--batch", "1,8,8")[1]] == [84, 672]

@@ -1,12 +1,14 @@
 """Files that TensorFlow and Keras wrote: models with no signature, Keras's own formats, and mutations."""
 
 import json
+import random
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -166,3 +168,34 @@ def test_keras_files_that_are_quantised_or_weigh_their_tokens(tmp_path):
         model.save(tmp_path / "model.keras")
         result = tl.profile(tmp_path / "model.keras")
         assert (result.macs, result.params) == (6 * 3, model.count_params())
+
+
+def test_a_custom_layer_in_an_h5_file_is_named(keras, tmp_path):
+    x = keras.Input((4,))
+    keras.Model(x, type("MyDense", (keras.layers.Dense,), {})(2)(x)).save(tmp_path / "model.h5")
+    assert "uses 'MyDense'" in tl.report(tmp_path / "model.h5")[0].error
+
+
+@pytest.mark.parametrize("steps", [10**9, 3000, 20])
+def test_a_keras_file_that_unrolls_too_far_is_refused(keras, tmp_path, monkeypatch, steps):
+    """By its steps, and by its ops. The file is saved at 2 steps, since Keras 2 unrolls as it builds."""
+    monkeypatch.setattr("tfprof_logger.sources.keras_files.MOST_OPS", 500)
+    keras.Sequential([keras.Input((2, 7)), keras.layers.GRU(4, unroll=True)]).save(tmp_path / "short.keras")
+    with zipfile.ZipFile(tmp_path / "short.keras") as short, zipfile.ZipFile(tmp_path / "long.keras", "w") as long:
+        for name in short.namelist():
+            long.writestr(name, short.read(name).replace(b"null, 2, 7", b"null, %d, 7" % steps))
+    short, long = tl.report([tmp_path / "short.keras", tmp_path / "long.keras"])
+    assert short.macs == 2 * 3 * 4 * (7 + 4) and "the limit" in long.error
+
+
+def test_reading_a_keras_file_leaves_the_random_state(keras, tmp_path):
+    def build():
+        return keras.Sequential([keras.Input((4,)), keras.layers.Dense(3), keras.layers.Dropout(0.5)])
+
+    def draws(between):
+        keras.utils.set_random_seed(1)
+        between()
+        return build().get_weights()[0].tolist(), random.random(), np.random.random(), float(tf.random.uniform(()))
+
+    build().save(tmp_path / "model.keras")
+    assert draws(lambda: tl.profile(tmp_path / "model.keras")) == draws(lambda: None)

@@ -75,3 +75,15 @@ def test_a_network_in_the_loss_adds_no_parameters(tmp_path, keras):
     model.compile("sgd", lambda wanted, got: tf.square(features(wanted) - features(got)))
     model.fit(X, Y, verbose=0, callbacks=[callback := tl.KerasCallback(tmp_path, runs=0)])
     assert callback.profile.params == 6 * 2 + 2
+
+
+@pytest.mark.parametrize("lengths", [(3, 3), (3, 5)])
+def test_inputs_of_varying_shape_are_counted_at_one_batch(tmp_path, keras, lengths):
+    model = keras.Sequential([keras.Input((None, 6)), keras.layers.Dense(2)])
+    model.compile("sgd", "mse")
+    data = tf.data.Dataset.from_tensor_slices(list(lengths)).map(lambda n: (tf.ones((4, n, 6)), tf.ones((4, n, 2))))
+    if len(set(lengths)) == 1:
+        data = data.map(lambda x, y: (tf.ensure_shape(x, (None, 3, 6)), tf.ensure_shape(y, (None, 3, 2))))
+    model.fit(data, verbose=0, callbacks=[tl.KerasCallback(tmp_path, runs=0)])
+    logged = tl.load(tmp_path)
+    assert (logged.phases["forward"].macs, "one batch" in str(logged)) == (4 * 3 * 12, len(set(lengths)) > 1)

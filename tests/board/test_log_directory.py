@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorflow as tf
+from measure.constructed import GPU, metadata
 from sessions import DENSE_PARAMS, dense_flops, dense_net, traced_dense, v1
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorflow.core.profiler import tfprof_output_pb2
@@ -240,3 +241,37 @@ def test_the_log_command_needs_no_tensorflow(tmp_path, net):
     assert len(events(tmp_path / "logs")) == 2
     assert main(["log", str(tmp_path / "logs" / "profile.tfprof"), str(tmp_path / "again")]) == 0
     assert read_log(str(tmp_path / "again")).flops == dense_flops(4)
+
+
+def test_xprof_ranks_a_gpus_ops_by_their_kernels(tmp_path, net):
+    pytest.importorskip("xprof")
+    launches = [("hidden/MatMul", "MatMul", 0, 5), ("logits/MatMul", "MatMul", 5, 300)]
+    kernels = [("hidden/MatMul:MatMul", "", 10, 900), ("logits/MatMul:MatMul", "", 910, 40)]
+    tl.write_op_log(
+        net.graph, tmp_path, run_meta=metadata({GPU: launches, "/device:GPU:0/stream:all": kernels}), batch=1
+    )
+    table = xprof(tmp_path, "framework_op_stats")[0]
+    rows = [{c["id"]: cell["v"] for c, cell in zip(table["cols"], row["c"], strict=True)} for row in table["rows"]]
+    times = {row["operation"]: row["total_self_time"] for row in rows if row["type"] != "IDLE"}
+    assert times == {"hidden/MatMul": 900, "logits/MatMul": 40}
+
+
+@pytest.mark.parametrize("add_trace", [False, True])
+def test_tensorflows_own_log_gives_a_true_lower_bound(tmp_path, add_trace):
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.float32, (1, 8, 8, 3))
+        kernel = tf.Variable(tf.random.normal((5, 5, 3, 4)) * 0.1)
+        y = tf.reshape(tf.nn.conv2d(x, kernel, 1, "VALID"), (1, 64))
+        y @= v1.get_variable("w", (64, 64), initializer=v1.orthogonal_initializer())
+        v1.train.AdamOptimizer().minimize(tf.reduce_sum(y))
+        tfprof_logger.write_op_log(graph, str(tmp_path), add_trace=add_trace)
+    assert 2 * (4 * 4 * 300 + 64 * 64) <= tl.load(tmp_path).flops <= tl.profile(graph).flops
+
+
+def test_a_log_opens_at_a_url(tmp_path, net, capsys):
+    for step in (1, 2):
+        tl.write_op_log(net.graph, tmp_path, batch=step, step=step)
+    url = tmp_path.as_uri()
+    opened = [tl.load(url), tl.load(url + "/tfprof_log"), tl.profile(url), tl.load(url, step=1)]
+    assert [result.flops for result in opened] == [dense_flops(2)] * 3 + [dense_flops(1)]
+    assert main(["show", url, "--step", "1"]) == 0 and f"{dense_flops(1):,}" in capsys.readouterr().out

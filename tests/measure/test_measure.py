@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -344,3 +346,26 @@ def test_made_up_inputs_that_decide_the_cost_are_an_assumption():
         made_up = measure(repeated, *specs, trips=20)
     assert (made_up.macs, "made-up inputs" in str(made_up.assumptions[0])) == (8, True)
     assert not measure(repeated, *specs, values={"steps": 3}).assumptions
+
+
+MIRRORED_STEP = """
+import pytest, tensorflow as tf, tfprof_logger as tl
+(cpu,) = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+with strategy.scope():
+    weight = tf.Variable(tf.ones((4, 3)))
+step = tf.function(lambda x: strategy.run(lambda: tf.distribute.get_replica_context().all_reduce("SUM", x @ weight)))
+result = tl.profile(step, tf.ones((2, 4)))
+assert (result.macs, result.params, list(result.inputs)) == (2 * 24, 12, ["x"])
+with pytest.raises(tl.ProfileError, match="The step is distributed"):
+    tl.measure(step, tf.ones((2, 4)))
+"""
+
+
+def test_a_mirrored_step_has_its_weights_once_and_cannot_be_measured():
+    """In a process of its own, because devices are set up before TensorFlow starts."""
+    done = subprocess.run(
+        [sys.executable, "-c", MIRRORED_STEP], capture_output=True, cwd=os.path.dirname(tl.__path__[0])
+    )
+    assert done.returncode == 0, done.stderr.decode()[-2000:]

@@ -3,9 +3,10 @@
 import json
 
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
-from measure.constructed import CPU, GPU, table, timed
+from measure.constructed import CPU, GPU, metadata, table, timed
 from sessions import dense_net, traced_dense
 
 import tfprof_logger as tl
@@ -131,3 +132,75 @@ def test_run_meta_credits_every_op_that_costs():
     costs = dict(zip((op.name for op in tables.ops), op_costs(tables).ops, strict=True))
     assert all(costs[op.name].time_ns > 0 for op in tables.ops if op.flops)
     assert sum(cost.output_bytes for name, cost in costs.items() if name.startswith("hidden/")) >= 32 * 256 * 4
+
+
+KERNELS, COPIES = "/device:GPU:0/stream:all", "/device:GPU:0/memcpy"
+
+
+def test_a_gpu_as_tensorflow_lists_it():
+    """Copies are never under stream:all, a memset is under a stream with no number, and a wait is no op."""
+    kernel, copy = [("out/Softmax:Softmax", "", 50, 20)], [("x/_1:_Recv", "", 0, 30)]
+    devices = {GPU: [("out/Softmax", "Softmax", 50, 1)], KERNELS: kernel, "/device:GPU:0/stream:13": kernel}
+    devices |= {COPIES: copy, "/device:GPU:0/stream:14<MemcpyH2D>": copy}
+    devices |= {"/device:GPU:0/stream:": [("dense/Relu:Relu", "", 40, 2)]}
+    devices |= {"/device:GPU:0/sync": [("cuStreamSynchronize", "", 0, 500)]}
+    assert micros(timed(DENSE, devices)) == {"x": 30, "dense/Relu": 2, "out/Softmax": 20}
+
+
+def test_a_gpus_own_clock_is_moved_to_the_executors():
+    now = 1_700_000_000 * 10**6
+    launches = [("dense/Relu", "Relu", now, 10), ("out/Softmax", "Softmax", now + 500, 10)]
+    tables = timed(
+        DENSE, {GPU: launches, KERNELS: [("dense/Relu:Relu", "", 7, 100), ("out/Softmax:Softmax", "", 407, 20)]}
+    )
+    starts = [timing.start_ns // 1000 - now - 1000 for timing in tables.timings if timing.accelerator]
+    assert starts == [100, 500]
+
+
+def test_a_transpose_before_a_fused_op_is_not_that_op():
+    kernels = [
+        ("dense/MatMul-0-TransposeNHWCToNCHW-LayoutOptimizer", "Transpose", 0, 5),
+        ("dense/Relu", "_Fused", 5, 100),
+    ]
+    assert micros(timed(DENSE, kernels)) == {"dense/MatMul": 85, "dense/BiasAdd": 10, "dense/Relu": 10}
+
+
+@pytest.fixture(scope="module")
+def recurrent_step():
+    """Two LSTM layers and their gradients. Keras 2 calls a function for each, which has a twin for cuDNN."""
+    keras = pytest.importorskip("tf_keras")
+    layers = [keras.layers.LSTM(4, return_sequences=True, name=name) for name in ("first", "second")]
+    model = keras.Sequential([keras.Input((5, 3), 2), *layers])
+
+    def step(x):
+        with tf.GradientTape() as tape:
+            y = model(x)
+        return tape.gradient(y, model.trainable_weights)
+
+    function = tf.function(step).get_concrete_function(tf.TensorSpec((2, 5, 3)))
+    return function, [op.name for op in function.graph.get_operations() if op.type.endswith("PartitionedCall")]
+
+
+@pytest.mark.parametrize("evidence", ["calls", "queue times", "order", "inlined"])
+def test_a_twins_kernels_go_to_its_layer(recurrent_step, evidence):
+    function, calls = recurrent_step
+    kinds = ["CudnnRNN"] * 2 + ["CudnnRNNBackprop"] * 2
+    launches, kernels, queued = [], [], []
+    for turn, (call, kind) in enumerate(zip(calls, kinds, strict=True)):
+        name = kind if kind == "CudnnRNN" else f"gradients/CudnnRNN_grad/{kind}"
+        name = f"{call}/{name}" if evidence == "inlined" else name
+        launches += [(name, kind, 100 * turn + 10, 50)]
+        launches += [(call, "PartitionedCall", 100 * turn, 90)] if evidence in ("calls", "queue times") else []
+        count = 3 if turn % 2 and evidence == "queue times" else 1
+        for _ in range(count):  # The GPU lags behind every launch.
+            kernels.append((f"{name}:{kind}", "", 10**4 * (len(kernels) + 1), 3000 * (turn + 1) // count))
+            queued.append(100 * turn + 20 if evidence == "queue times" else 0)
+    run_meta = metadata(
+        {GPU: [*launches, *[(f"_retval_{y.op.name}_0_0", "_Retval", 999, 0) for y in function.outputs]]}
+    )
+    run_meta.MergeFrom(metadata({KERNELS: kernels}))
+    for record, micros_ in zip(run_meta.step_stats.dev_stats[1].node_stats, queued, strict=True):
+        record.scheduled_micros = micros_
+    rows = {row["name"]: row for row in tl.profile(function, run_meta=run_meta).view("time")}
+    times = [rows[layer][key] for layer in ("first", "second") for key in ("forward_ms", "backward_ms")]
+    assert times == pytest.approx([3, 12, 6, 9], abs=0.2)

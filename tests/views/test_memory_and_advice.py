@@ -73,7 +73,7 @@ def test_waste_is_found():
         again = tf.matmul(x, weights, name="again")
         return tf.reshape(first + again, tf.shape(tf.matmul(first, weights, name="for_its_shape")))
 
-    profile = tl.profile(wasteful, tf.TensorSpec((None, 64), tf.float64), batch=64)
+    profile = tl.profile(tf.function(wasteful, input_signature=[tf.TensorSpec((None, 64), tf.float64)]), batch=64)
     product = 2 * 64**3
     assert findings(profile, "duplicated work") == [("again", product)]
     assert findings(profile, "unused work") == [("for_its_shape", product)]

@@ -13,7 +13,8 @@ from ..records.options import Options
 from ..records.program import Program
 from ..records.run import Run, kernel_type
 from ..records.symbols import Origin
-from ..records.tables import Gap, Stack, Tables, VariableRow
+from ..records.tables import Tables
+from .cut_files import signs_of_a_cut
 from .evaluation import Extensions
 from .explanations import explain_choice, explain_gaps
 from .inputs import Inputs
@@ -21,10 +22,13 @@ from .linker import Linker
 from .memo import Reads, remembered
 from .nodes import KINDS, Block, Node, release
 from .observation import Observation
-from .parameters import info_of, variable_rows
+from .parameters import info_of, weights_of
+from .pipelines import mapped_work
+from .position_tables import past_position_tables
 from .resorts import walk_until_settled
 from .roots import foreign_run, hidden_by_xla, link_roots, pruned
 from .schedule import schedule
+from .source_text import with_source_text
 from .tabulation import OpTable
 from .tally import Tally
 from .timing import timings_of
@@ -62,7 +66,7 @@ def _analysed(program: Program, options: Options, extensions: Extensions, for_lo
     observation = Observation(options.run, reads.kernels) if options.run else None
     linker = Linker(program, observation.kernels_named if observation else None)
     inputs = Inputs(linker, program, options)
-    outputs = link_roots(linker, program, options)
+    outputs, chosen = link_roots(linker, program, options)
     hidden = hidden_by_xla(linker, program, options.run) if options.run and options.outputs is None else []
     if for_log:
         linker.counting = False
@@ -80,6 +84,7 @@ def _analysed(program: Program, options: Options, extensions: Extensions, for_lo
         raise ProfileError(f"The model's inputs cannot be used: {error}.") from None
     except RecursionError:
         raise ProfileError("The graph's loops and branches are nested too deeply to count.") from None
+    tally.mark(mapped_work(nodes, linker.library, extensions.costs) | past_position_tables(nodes, tally.missing()))
     _refuse_contradictions(tally, top, options, inputs)
     if observation:
         for node, count in tally.counts.items():
@@ -87,19 +92,19 @@ def _analysed(program: Program, options: Options, extensions: Extensions, for_lo
                 _check_against_run(node, observation)
 
     ops = OpTable(nodes, tally, program.stack_of)
-    variables = variable_rows(program, nodes, ops.numbers)
-    gaps = explain_gaps(nodes, tally.missing(), inputs)
+    found = weights_of(program, nodes, ops.numbers, ops.rows, explain_gaps(nodes, tally.missing(), inputs))
     choices = [explain_choice(*item) for item in tally.choices.items()]
+    cut_gaps, cut_assumptions = signs_of_a_cut(program, nodes) if options.outputs is None else ([], [])
     tables = Tables(
         program.name,
         program.signature,
         {name: info_of(tensor) for name, tensor in inputs.facts.items()},
         ops.edges(outputs),
         ops.rows,
-        variables,
-        tuple(ops.stacks) if program.live is None else _with_source_text(ops.stacks),
-        (*gaps, *hidden, *(_unsized(row) for row in variables if row.parameter and row.tensor.size is None)),
-        (*inputs.assumptions, *choices),
+        found.variables,
+        with_source_text(ops.stacks, may_open=program.live is not None),
+        (*cut_gaps, *found.gaps, *hidden),
+        (*chosen, *inputs.assumptions, *choices, *found.assumptions, *cut_assumptions),
         dict(program.layer_types),
     )
     logged = _logged(tally, options.run) if for_log else {}
@@ -109,10 +114,13 @@ def _analysed(program: Program, options: Options, extensions: Extensions, for_lo
 
 def _refuse_contradictions(tally: Tally, top: Block, options: Options, inputs: Inputs) -> None:
     if options.shapes or options.values or options.batch is not None:
-        for node, (origin, reason, _) in tally.missing().items():
+        for node, (origin, reason, _, remedy) in tally.missing().items():
             if origin == Origin("invalid", node.name) and node.region is top:
                 message = f"The given shapes do not fit the model: at '{node.name}' ({node.type}), {reason}."
-                if guessed := [each.name for each in inputs.assumptions if each.kind == "batch" and each.name]:
+                guessed = [each.name for each in inputs.assumptions if each.kind == "batch" and each.name]
+                if remedy:
+                    message += f" {remedy}"
+                elif guessed:
                     message += f" The first dimension of {listing(guessed)} was taken as 1: pass batch=N (--batch N)."
                 raise ProfileError(message)
 
@@ -124,19 +132,6 @@ def _check_against_run(node: Node, observation: Observation) -> None:
         ours = node.outputs[0].shape
         if isinstance(node.outputs[0].size, int) and product(ran) != node.outputs[0].size:
             raise foreign_run(f"'{node.name}' yielded {list(ran)}, but here it yields {list(ours)}")
-
-
-def _with_source_text(stacks: list[Stack]) -> tuple[Stack, ...]:
-    """Recent TensorFlow records no text. Only for a live graph: the paths in a model file are never opened."""
-    from linecache import getline
-
-    frames = {f: f._replace(text=f.text or getline(f.file, f.line).strip()) for f in set().union(*stacks)}
-    return tuple(tuple(map(frames.__getitem__, stack)) for stack in stacks)
-
-
-def _unsized(variable: VariableRow) -> Gap:
-    cause = "the variable has no fixed shape, so its parameters are not counted"
-    return Gap(variable.name, "Variable", cause, "Give the variable a fixed shape.", hides_macs=False)
 
 
 def _logged(tally: Tally, run: Run | None) -> dict[str, LoggedOp]:

@@ -151,7 +151,9 @@ def explain_gaps(nodes: list[Node], missing: Mapping[Node, Missing], inputs: Inp
 
 def _gap(node: Node, missing: Missing, inputs: Inputs, names: _Names, stopped: set[Origin]) -> Gap:
     origin, cause = missing.origin, missing.reason
-    if node.kind == "loop":
+    if missing.remedy:
+        remedy = missing.remedy
+    elif node.kind == "loop":
         trips = _trips(names.short(node.name))
         remedy = f"{_pass(trips)} {_OR_RUN}" if origin else "Profile it with fewer trips."
         if origin and origin.kind in ("input", "value"):

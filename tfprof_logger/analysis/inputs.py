@@ -67,7 +67,7 @@ class Inputs:
                 name = slots[node, slot].name if (node, slot) in slots else node.name
                 changes.setdefault(node, []).append((slot, partial(change, name, argument)))
         self.overrides = {node: partial(_changed, node, edits) for node, edits in changes.items()}
-        self.facts, self.assumptions, self.with_example_values = {}, [], []
+        self.facts, self.assumptions, self.with_example_values = {}, list(self._program.assumptions), []
         batch_used = False
         sparse = sparse_parts({ref: slot.declared for ref, slot in slots.items()}, nodes)
         self.unbatched = {slot.name for ref, slot in slots.items() if slot.leading == "entries" or ref in sparse}
@@ -92,8 +92,10 @@ class Inputs:
             if node.counted:
                 self.facts[name] = tensor
         batch = self._options.batch
-        if batch is not None and not batch_used and not shapes and not self._all_lead_with(batch):
+        if batch is not None and not batch_used and not self._all_lead_with(batch):
             message = f"batch={batch} has no effect, because no input leaves its first dimension open"
+            if shapes:
+                message += "; a shape can leave it open, as --shape x=?,128 does (in Python, None)"
             self.assumptions.append(Assumption("batch", "", message))
 
     def _all_lead_with(self, batch: int) -> bool:
@@ -127,7 +129,7 @@ class Inputs:
                 if (node, slot) in self._listed:
                     name, entry = self._listed[node, slot]
                     # A signature may promise less than its placeholder does.
-                    tensor = _with_shape(name, plain_dims(declared.dims), entry.declared)
+                    tensor = _with_shape(name, None if entry.is_open else plain_dims(declared.dims), entry.declared)
                     slots[node, slot] = _Slot(name, tensor, entry.example, entry.leading)
         return {ref: _named(slots[ref]) for ref in (*self._listed, *slots) if ref in slots}
 

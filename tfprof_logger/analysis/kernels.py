@@ -16,6 +16,8 @@ _REWRITE = re.compile(
     r"^Func/|ConstantFolding(?:Ctrl)?/|ArithmeticOptimizer/(?:[A-Za-z]+_(?:(?:Leaf|Internal)_\d+_|Add_|Mul_)?)?"
     r"|/_\d+(?=/|$)|-\d+-.*(?:LayoutOptimizer|AutoMixedPrecision)$|^edge_\d+_"
 )
+# A transpose, cast or copy that is named after an op does none of its work, which may yet be fused into another's.
+_BESIDE = re.compile(r"-\d+-.*(?:LayoutOptimizer|AutoMixedPrecision)$|^edge_\d+_|/_\d+$")
 _LAST_PART = re.compile(r"[/_-][^/_-]*$")
 _ONEDNN = re.compile(r"^_Mkl(?:Native)?")
 _CONSTANT = frozenset(["Const", "Shape", "ShapeN", "Size", "Rank"])
@@ -38,8 +40,8 @@ class KernelRows:
                 self._named.setdefault(kernel, []).append(number)
                 self._ran[number] = True
         self._rewritten = {kernel: self._origin(kernel) for kernel in kernels if kernel not in self._named}
-        for rows in self._rewritten.values():
-            for number in rows:
+        for kernel, rows in self._rewritten.items():
+            for number in () if _BESIDE.search(kernel) else rows:
                 self._ran[number] = True
 
     def find(self, kernel: str, kernel_type: str, start_ns: int) -> tuple[int, ...]:
@@ -49,7 +51,7 @@ class KernelRows:
             rows = [row for row in rows if self._ops[row].type in kernel_type] or rows
             callers = {row: self._running_callers(row, start_ns) for row in rows}
             rows = [max(rows, key=callers.__getitem__)]
-        if not rows:
+        if not rows or (self._spans and self._ops[rows[0]].parent >= 0 and self._is_namesake(rows[0], start_ns)):
             return ()
         row = rows[0]
         if kernel_type == self._ops[row].type and kernel in self._named:
@@ -60,6 +62,14 @@ class KernelRows:
             may_fuse = not same if kernel in self._named else "ArithmeticOptimizer" in kernel
             self._known[key] = self._fused_into(row) if may_fuse else (row,)
         return self._known[key]
+
+    def ran(self, row: int) -> bool:
+        """Whether any kernel has the op's name, or one made from it."""
+        return bool(self._ran[row])
+
+    def _is_namesake(self, row: int, time_ns: int) -> bool:
+        """Whether an op with a bare name cannot be the one that ran, because its call was not running."""
+        return self._ops[row].run_name == self._ops[row].node and self._running_callers(row, time_ns) < 0
 
     @cached_property
     def _by_run_name(self) -> dict[str, list[int]]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..records.errors import ProfileError
 from ..records.op_definitions import OpDefinition, standard_definition, standard_op_defs
 from ..records.program import Program
 from .nodes import CONTAINERS, KINDS, Kind
+from .reach import reached
 
 # Only calls that multiply at each level come near these.
 MOST_ADDED_OPS = 250_000
@@ -99,6 +101,23 @@ class Library:
                 sorted(proto.control_ret.values()),
             )
         return self._functions[name]
+
+    def callers(self, nodes: Iterable[Any], holds: Callable[[Sequence[Any]], bool]) -> set[str]:
+        """The names of the nodes that refer to a function whose body `holds`, or to one that refers to such."""
+        referrers: dict[str, list[str]] = {}
+        for name, proto in self._protos.items():
+            for callee in {callee for node in proto.node_def for callee in self._referred_to(node)}:
+                referrers.setdefault(callee, []).append(name)
+        holding = (name for name, proto in self._protos.items() if holds(proto.node_def))
+        found = reached(holding, lambda name: referrers.get(name, ()))
+        return {node.name for node in nodes if not found.isdisjoint(self._referred_to(node))} if found else set()
+
+    def _referred_to(self, node: Any) -> list[str]:
+        if node.op in self._protos:
+            return [node.op]
+        if node.op not in KINDS and "Dataset" not in node.op:
+            return []
+        return [function.name for value in node.attr.values() for function in (value.func, *value.list.func)]
 
     def admit(self, node: Any) -> None:
         """Refuses a top-level call, branch or loop that would expand past the limits, before it is expanded."""

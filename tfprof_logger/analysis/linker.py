@@ -33,8 +33,8 @@ class Linker:
     def __init__(self, program: Program, kernels_named: Callable[[str], int] | None) -> None:
         self._kernels_named = kernels_named or (lambda name: 0)
         self._in_session = kernels_named is not None
-        self._library = Library(program)
-        self._top = _Scope(self._library.top_level)
+        self.library = Library(program)
+        self._top = _Scope(self.library.top_level)
         self._bodies: dict[Node, list[_Scope]] = {}
         self._results: dict[Ref, Node] = {}
         self._variables: dict[Ref, Node] = {}
@@ -64,7 +64,7 @@ class Linker:
                 node = self._top.linked.get(name) or self._create(self._top, name, "input")
                 self._feeds[name, slot] = node, slot
             else:
-                definition = self._library.describe(proto.op)[1]
+                definition = self.library.describe(proto.op)[1]
                 node = Node("input", f"{name}:{slot}", "Placeholder", (index,), True, proto, definition)
                 node.own_name = name
                 self.nodes.append(node)
@@ -107,7 +107,7 @@ class Linker:
     def _create(self, scope: _Scope, name: str, kind: Kind | None = None) -> Node:
         index, proto = self._lookup(scope, name)
         op_type = proto.op
-        own_kind, definition = self._library.describe(op_type)
+        own_kind, definition = self.library.describe(op_type)
         kind = kind or own_kind
         position = (*scope.position, index)
         node = Node(kind, scope.prefix + name, op_type, position, self.counting, proto, definition)
@@ -221,8 +221,8 @@ class Linker:
         """Makes the scopes of a call, branch or loop. Their nodes are linked as they are needed."""
         data = [text for text in node.proto.input if not text.startswith("^")]
         if scope is self._top:
-            self._library.admit(node.proto)
-        callees = self._library.bodies(node.proto)
+            self.library.admit(node.proto)
+        callees = self.library.bodies(node.proto)
         arguments: list[Any] = data[1:] if node.kind == "branch" else data
         if not callees or (node.kind == "branch" and not data):
             raise damaged(f"'{node.name}' has no predicate or no branch")
@@ -248,7 +248,7 @@ class Linker:
             # A captured variable is a parameter even if unused. Version 1 control flow places an op by its inputs.
             types = node.attr("Tin", [])
             for text, dtype in zip(data[len(data) - len(types) :], types, strict=False):
-                if dtype == dtypes.RESOURCE or self._library.has_switches:
+                if dtype == dtypes.RESOURCE or self.library.has_switches:
                     node.after.append(self._resolve(scope, text))
         for body in bodies:
             for name in body.function.side_effects:

@@ -1,60 +1,129 @@
-"""Finds a model's variables or, in a frozen graph, its weight constants."""
+"""Finds a model's weights: its variables, the constants of a frozen graph, and those that are out of sight."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
 
+from ..ops import RULES
 from ..records import dtypes
+from ..records.errors import listing
 from ..records.facts import Tensor, plain_dims
+from ..records.phases import phases_of
 from ..records.program import Program
-from ..records.tables import TensorInfo, VariableRow
-from .nodes import Node
-from .state import MOVING_STATISTIC, memories_among, state_among, variable_used_by
+from ..records.tables import Assumption, Gap, OpRow, TensorInfo, VariableRow
+from .nodes import DECLARATIONS, Node
+from .quantised_weights import IntegerWeights
+from .state import Declared, Usage, is_contraction, variable_used_by
 
-_DECLARATIONS = ("VarHandleOp", "Variable", "VariableV2")
 _READS = ("ReadVariableOp", "ResourceGather", "ResourceGatherNd")
+_NAMES_SHOWN = 3
+_ONLY_PARAMS = {"hides_macs": False, "hides_params": True, "hides_flops": False}
+_UNSEEN = "it takes weights from a table or module whose size the graph does not show"
+_NO_BUDGET = "Count those weights yourself, and put budgets on FLOPs or MACs."
 
 
-def variable_rows(program: Program, nodes: list[Node], rows: Mapping[Node, int]) -> tuple[VariableRow, ...]:
-    candidates = [node for node in nodes if node.type in _DECLARATIONS or node.name in program.variables]
-    declared = {node: row for node in candidates if node.counted and (row := _described(program, node))}
-    declared |= _undeclared(nodes, declared, parameter=not program.weights)
-    listed = {id(row): row for row in program.weights or ()}
-    state = set[Node]()
-    if any(node.name not in program.vouched for node in declared):
-        state = {node for node in state_among(declared, nodes) if id(declared[node]) not in listed}
-        state |= memories_among(declared, nodes)
-    variables: dict[object, VariableRow] = {}
-    for node, row in declared.items():
-        parameter = row.parameter and (node not in state or node.name in program.vouched)
-        shared_name = node.attr("shared_name", "") if node.container and node.type in _DECLARATIONS else ""
-        variables.setdefault(shared_name or id(row), row._replace(parameter=parameter, op=rows.get(node, -1)))
-    for key, row in listed.items():
-        variables.setdefault(key, row)
-    if any(row.parameter for row in variables.values()):
-        return tuple(variables.values())
-    return tuple(variables.values()) + tuple(
-        VariableRow(node.name, info_of(node.outputs[0]), trainable=False, op=rows.get(node, -1))
-        for node in nodes
-        if node.type == "Const" and node.counted and node.outputs and _is_weight(node)
-    )
+class Weights(NamedTuple):
+    variables: tuple[VariableRow, ...]
+    gaps: list[Gap]  # Those in the work too.
+    assumptions: list[Assumption]
+
+
+def weights_of(
+    program: Program, nodes: list[Node], numbers: Mapping[Node, int], ops: tuple[OpRow, ...], gaps: list[Gap]
+) -> Weights:
+    """`numbers` gives each node's row among `ops`. `gaps` are those in the work, and may hide weights as well."""
+    integers = IntegerWeights(nodes)
+    found, assumptions = _variables(program, nodes, numbers, ops)
+    if not any(row.parameter for row in (*found.values(), *(program.weights or ()))):
+        found |= (constants := _frozen_weights(program, nodes, integers))
+        what = "no variable is a parameter, so the constants that are stored in full are taken for parameters"
+        assumptions += _guess(what, constants.values())
+    elif not program.weights:
+        what = "beside variables, constants are not taken for parameters, though products read these"
+        assumptions += _guess(what, _constant_operands(program, nodes))
+    rows: dict[object, VariableRow] = {}
+    for node, row in found.items():
+        if row.parameter and "int" in row.tensor.dtype and (held := integers.held_in(node)) > 1:
+            row = row._replace(unpacked=round(held * (row.tensor.size or 0)))
+        rows.setdefault(_identity(program, node), row._replace(op=numbers.get(node, -1)))
+    for row in program.weights or ():
+        rows.setdefault(id(row), row)
+    variables = tuple(rows.values())
+    hidden = {(gap.op, gap.type): gap for gap in _out_of_sight(program, numbers, ops, variables)}
+    gaps = [gap._replace(hides_params=True) if hidden.pop((gap.op, gap.type), None) else gap for gap in gaps]
+    return Weights(variables, [*gaps, *hidden.values()], assumptions)
 
 
 def info_of(tensor: Tensor) -> TensorInfo:
     return TensorInfo(dtypes.name_of(tensor.dtype), plain_dims(tensor.dims))
 
 
+def _guess(what: str, rows: Iterable[VariableRow]) -> list[Assumption]:
+    """States a guess about some tensors, if there are any, and names the largest."""
+    ranked = sorted({row.name: row for row in rows}.values(), key=lambda row: -(row.size or 0))
+    if not ranked:
+        return []
+    names = listing((f"'{row.name}'" for row in ranked), _NAMES_SHOWN)
+    return [Assumption("parameters", ranked[0].name, f"{what}: {names}")]
+
+
+def _identity(program: Program, node: Node) -> object:
+    """What is the same for every node that stands for one variable or constant."""
+    if node.container is None:
+        return id(program.variables[node.name]) if node.name in program.variables else node
+    return (node.type in DECLARATIONS and node.attr("shared_name", "")) or (node.function, node.own_name)
+
+
+def _variables(
+    program: Program, nodes: list[Node], numbers: Mapping[Node, int], ops: tuple[OpRow, ...]
+) -> tuple[dict[Node, VariableRow], list[Assumption]]:
+    """Each variable that the counted ops capture, with whether it is a parameter."""
+    candidates = [node for node in nodes if node.type in DECLARATIONS or node.name in program.variables]
+    rows = {node: row for node in candidates if node.counted and (row := _described(program, node))}
+    rows |= _bare_handles(nodes, rows, parameter=not program.weights)
+    phases = cache(lambda: phases_of(ops))
+    usage = Usage(
+        nodes,
+        dict(rows),
+        lambda node: phases()[numbers[node]] if node in numbers else "forward",
+        is_one_call=program.outputs is not None,
+    )
+    listed, guessed, undeclared = {id(row) for row in program.weights or ()}, [], []
+    for node, row in rows.items():
+        is_vouched = node.name in program.vouched
+        if not row.parameter or (is_vouched and row.trainable):
+            continue
+        declared: Declared = "trainable" if row.trainable else "untrainable"
+        if is_vouched or id(row) in listed:
+            declared = "weight"
+        elif node.name not in program.variables and not (program.variables and node.type in DECLARATIONS):
+            declared = "nothing"
+        verdict = usage.verdict(node, declared)
+        trainable = verdict.trainable if declared == "nothing" else row.trainable
+        rows[node] = row = row._replace(parameter=verdict.parameter, trainable=trainable and verdict.parameter)
+        if verdict.is_guess:
+            guessed.append(row)
+        if declared == "nothing" and row.trainable:
+            undeclared.append(row)
+    return rows, [
+        *_guess("from their use, these variables are taken for state", (v for v in guessed if not v.parameter)),
+        *_guess("from their use, these variables are taken for parameters", (v for v in guessed if v.parameter)),
+        *_guess("the graph does not say what is trainable, and these are taken to be", undeclared),
+    ]
+
+
 def _described(program: Program, node: Node) -> VariableRow | None:
     if node.container is None and node.name in program.variables:
         return program.variables[node.name]
-    if node.type not in _DECLARATIONS or not node.outputs:
+    if node.type not in DECLARATIONS or not node.outputs:
         return None
     output = node.outputs[0]
-    info = info_of((output.contents and output.contents.element) or output)
-    return VariableRow(node.name, info, _looks_trainable(node.name, info) and not program.variables)
+    return VariableRow(node.name, info_of((output.contents and output.contents.element) or output), trainable=False)
 
 
-def _undeclared(nodes: list[Node], declared: Mapping[Node, VariableRow], parameter: bool) -> dict[Node, VariableRow]:
+def _bare_handles(nodes: list[Node], declared: Mapping[Node, VariableRow], parameter: bool) -> dict[Node, VariableRow]:
     """Variables that come in as bare handles, as in a function's GraphDef. Only their reads describe them."""
     rows: dict[Node, VariableRow] = {}
     for node in nodes:
@@ -65,20 +134,78 @@ def _undeclared(nodes: list[Node], declared: Mapping[Node, VariableRow], paramet
                 whole = node.outputs[0] if node.type == "ReadVariableOp" else None
                 tensor = (held and held.element) or whole
                 info = info_of(tensor) if tensor else TensorInfo("unknown", None)
-                rows[handle] = VariableRow(handle.name, info, _looks_trainable(node.name, info), parameter)
+                rows[handle] = VariableRow(handle.name, info, False, parameter)
     return rows
 
 
-def _looks_trainable(name: str, tensor: TensorInfo) -> bool:
-    """A bare GraphDef does not say."""
-    return "float" in tensor.dtype and tensor.shape != () and not MOVING_STATISTIC.search(name)
+def _constant_row(node: Node) -> VariableRow:
+    return VariableRow(node.name, info_of(node.outputs[0]), trainable=False)
 
 
-def _is_weight(constant: Node) -> bool:
-    """Freezing writes out every element of a variable. A scalar or a filled constant is not a weight."""
-    tensor = constant.outputs[0]
-    if tensor.dtype not in dtypes.ARITHMETIC or not isinstance(tensor.size, int) or tensor.dims == ():
+def _frozen_weights(program: Program, nodes: list[Node], integers: IntegerWeights) -> dict[Node, VariableRow]:
+    """The stored constants that are real or quantised numbers. Wide integers are sizes and indices, unless packed."""
+
+    def is_weight(node: Node) -> bool:
+        dtype = node.outputs[0].dtype
+        if dtype not in dtypes.INTEGER:
+            return dtype in dtypes.ARITHMETIC
+        if dtype in dtypes.NARROW:
+            return integers.held_in(node) > 0
+        return len(node.outputs[0].shape) > 1 and integers.held_in(node) > 1
+
+    return {node: _constant_row(node) for node in nodes if _is_stored(program, node) and is_weight(node)}
+
+
+def _is_stored(program: Program, node: Node) -> bool:
+    """Whether a node is a constant with every element written out, as freezing writes a variable. A scalar is not."""
+    if not (node.type == "Const" or node.name in program.captures) or not (node.counted and node.outputs):
         return False
-    proto = constant.attr("value")
+    tensor = node.outputs[0]
+    if not isinstance(tensor.size, int) or tensor.dims == ():
+        return False
+    if node.type != "Const":
+        return True
+    proto = node.attr("value")
     listed = len(proto.float_val) + len(proto.double_val) + len(proto.half_val) + len(proto.int_val)
     return listed == tensor.size or (not listed and bool(proto.tensor_content))
+
+
+def _constant_operands(program: Program, nodes: list[Node]) -> Iterator[VariableRow]:
+    """The stored constants that a product takes as its second operand, or that are looked up in."""
+    types = {node.type: node for node in nodes}
+    places = {op_type: 1 for op_type, node in types.items() if is_contraction(node)} | {"GatherV2": 0}
+    for node in nodes:
+        if node.type in places and node.counted and len(node.sources) > 1:
+            operand = variable_used_by(node, places[node.type])
+            if _is_stored(program, operand) and operand.outputs[0].dtype in dtypes.ARITHMETIC:
+                yield _constant_row(operand)
+
+
+def _out_of_sight(
+    program: Program, numbers: Mapping[Node, int], ops: tuple[OpRow, ...], variables: tuple[VariableRow, ...]
+) -> Iterator[Gap]:
+    """A gap for each place that may hold weights which the graph does not show."""
+    for row in variables:
+        if row.parameter and row.size is None:
+            cause = "the variable has no fixed shape, so its parameters are not counted"
+            yield Gap(row.name, "Variable", cause, "Give the variable a fixed shape.", **_ONLY_PARAMS)
+    has_weights = any(row.parameter for row in variables)
+    for node, number in numbers.items():
+        cost = RULES[node.type].cost if node.type in RULES else None
+        if cost and not (cost.gap or node.type.startswith("LookupTableFind")):
+            continue
+        is_opaque = ops[number].status == "gap" and (cost is None or cost.hides_macs)
+        if (
+            _reads_numbers_from_a_store(node)
+            or (cost and cost.hides_weights and not program.weights)
+            or (is_opaque and not has_weights)
+        ):
+            yield Gap(node.name, node.type, _UNSEEN, _NO_BUDGET, **_ONLY_PARAMS)
+
+
+def _reads_numbers_from_a_store(node: Node) -> bool:
+    """Whether an op yields weights from a resource that is no variable. A vocabulary yields ids or text."""
+    if node.kind != "op" or (node.type in RULES and not node.type.startswith("LookupTableFind")):
+        return False
+    has_store = node.type in RULES or any(x.dtype == dtypes.RESOURCE and not x.contents for x in node.inputs)
+    return has_store and any(y.dtype in dtypes.ARITHMETIC or y.dtype in dtypes.NARROW for y in node.outputs)

@@ -1,89 +1,53 @@
-"""Chooses what is counted: the given outputs, what a run executed, or the graph's sinks."""
+"""Chooses what is counted: the given outputs, what a run executed, or the graph's heads."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Any
 
 from ..records.errors import ProfileError, listing
 from ..records.options import Options
+from ..records.phases import WRITES
 from ..records.program import Program, split_tensor_name
 from ..records.run import Run, kernel_type
-from ..records.tables import Gap
+from ..records.tables import Assumption, Gap
+from .heads import EVERY_HEAD, every_head, heads_to_count
 from .linker import Linker
-from .nodes import CONTAINERS, KINDS, Block, Node, Ref
+from .nodes import CONTAINERS, DECLARATIONS, KINDS, Block, Node, Ref
 from .observation import Observation
-from .state import WRITES
 
-_SETUP = re.compile(
-    r"Save|Restore|MergeV2Checkpoints|VarIsInitializedOp|IsVariableInitialized|MakeIterator"
-    r"|InitializeTable|LookupTableImport|QueueEnqueue|QueueClose"
-)
-# One variable that starts from another reads it in a conditional on whether it is initialised.
-_GUARDS = ("Switch", "RefSwitch", "Merge", "RefMerge", "Squeeze", "If", "StatelessIf")
 _MADE_BY_RUNTIME = re.compile(r"^_|/_\d|^Func/|Optimizer|ConstantFolding|_0$")
 
 
-def link_roots(linker: Linker, program: Program, options: Options) -> list[Ref]:
-    """Links all that is counted, and returns the outputs."""
+def link_roots(linker: Linker, program: Program, options: Options) -> tuple[list[Ref], list[Assumption]]:
+    """Links all that is counted. Returns the outputs, and what was assumed in choosing them."""
     if options.outputs is not None:
-        return [ref for name in options.outputs for ref in _named_output(linker, program, name)]
+        return [ref for name in options.outputs for ref in _named_output(linker, program, name)], []
     if options.run:
-        return _link_run(linker, program, options.run)
+        return _link_run(linker, program, options.run), []
     if program.outputs is not None:
-        return [linker.require(tensor) for tensor in program.outputs.values()]
-    return [ref for name in sinks(program.graph) for ref in linker.require_whole(name)]
+        return [linker.require(tensor) for tensor in program.outputs.values()], []
+    heads, assumption = heads_to_count(program.graph, linker.library)
+    outputs = [ref for name in heads for ref in linker.require_whole(name)]
+    if assumption is None:
+        return outputs, []
+    # A weight that only another head uses is still the model's.
+    linker.require_ops(name for name in linker.top_level if linker.op_type(name) in DECLARATIONS)
+    return outputs, [assumption]
 
 
 def _named_output(linker: Linker, program: Program, name: str) -> list[Ref]:
+    if name == EVERY_HEAD:
+        names = program.outputs or every_head(program.graph)
+        return [ref for each in names if each != name for ref in _named_output(linker, program, each)]
     tensor = (program.outputs or {}).get(name, name)
     if split_tensor_name(tensor.removeprefix("^"))[0] not in linker.top_level:
-        known = [key for key in program.outputs or sinks(program.graph) if not key.startswith("^")]
+        known = [key for key in program.outputs or every_head(program.graph) if not key.startswith("^")]
         raise ProfileError(
             f"The model has no output or op named '{name}'. Its outputs are: {listing(known)}. "
             "To add up some of its layers, use a selector (--css)."
         )
     return linker.require_whole(tensor) if tensor in linker.top_level else [linker.require(tensor)]
-
-
-def sinks(graph: Any) -> list[str]:
-    """The ops that nothing but a summary reads, less initialisers and savers."""
-    reads = {node.name: [split_tensor_name(text.removeprefix("^"))[0] for text in node.input] for node in graph.node}
-    summaries, setup = set[str](), set[str]()
-    for node in graph.node:
-        name, op_type, sources = node.name, node.op, reads[node.name]
-        if "Summary" in op_type:
-            summaries.add(name)
-        elif (
-            _SETUP.match(op_type)
-            or (op_type in ("Assign", "AssignVariableOp") and _initialises(name, sources, setup))
-            or (op_type in ("NoOp", "Identity") and (any(s in setup for s in sources[:1]) or _all_in(node, setup)))
-            or (op_type in _GUARDS and not setup.isdisjoint(sources))
-        ):
-            setup.add(name)
-    read = {source for name, sources in reads.items() if name not in summaries for source in sources}
-    ends = [name for name in reads if name not in read]
-    return [name for name in ends if name not in summaries and name not in setup] + _unreached(reads, ends)
-
-
-def _unreached(reads: dict[str, list[str]], ends: list[str]) -> list[str]:
-    """Only a cycle with no way out hides ops from every sink. Linking them shows whether it is a proper loop."""
-    reached, pending = set(ends), list(ends)
-    while pending:
-        fresh = [source for source in reads.get(pending.pop(), ()) if source not in reached]
-        reached.update(fresh)
-        pending += fresh
-    return [name for name in reads if name not in reached]
-
-
-def _initialises(name: str, sources: list[str], setup: set[str]) -> bool:
-    return bool(sources) and (name == sources[0] + "/Assign" or sources[-1] in setup)
-
-
-def _all_in(node: Any, setup: set[str]) -> bool:
-    controls = [text[1:] for text in node.input if text.startswith("^")]
-    return bool(controls) and setup.issuperset(controls)
 
 
 def foreign_run(evidence: str) -> ProfileError:
@@ -126,7 +90,7 @@ def _link_run(linker: Linker, program: Program, run: Run) -> list[Ref]:
 def hidden_by_xla(linker: Linker, program: Program, run: Run) -> list[Gap]:
     """Step stats name a session's fetches, but not an op that it ran for its effect inside a compiled cluster."""
     clusters = [name for name in run.records if name.startswith("cluster_") and name not in linker.top_level]
-    unseen = [name for name in sinks(program.graph) if name not in linker.linked_top_level] if clusters else []
+    unseen = [name for name in every_head(program.graph) if name not in linker.linked_top_level] if clusters else []
     cause = "XLA compiled a part of the run, so its step stats do not show whether this op ran"
     return [
         Gap(name, op_type, cause, "Pass outputs= with all that the session ran.", hides_macs=True)

@@ -1,30 +1,36 @@
-"""Tells a model's parameters from optimiser, metric and random state, where only the graph can say."""
+"""Tells a model's parameters from its state, by how the graph reads and writes each variable.
+
+State is what a run leaves behind for the next: caches, optimiser slots, counters, metric totals and random state.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from ..ops import RULES
 from ..records import dtypes
-from ..records.tables import PlainShape, VariableRow
+from ..records.phases import APPLIES, WRITES, Phase
+from ..records.tables import VariableRow
 from .nodes import Node
+from .reach import producers, reached, readers_of
 
-MOVING_STATISTIC = re.compile("moving_(mean|var)")
-_STATISTIC = re.compile(r"(mean|var|std|sigma)[^/]*$")  # As a hand-written normalisation names its own.
-WRITES = re.compile(
-    r"(Resource)?(Sparse)?Apply|Assign|(Resource)?Scatter(Nd)?(Update|Add|Sub|Mul|Div|Min|Max)"
-    r"|Rng|Stateful(Uniform|Standard|Truncated|Random)"
-)
-_OVERWRITES = (
-    "Assign",
-    "AssignVariableOp",
-    "ResourceStridedSliceAssign",
-    "ResourceScatterUpdate",
-    "ResourceScatterNdUpdate",
-)
+# What the source says of a variable: that it is one of a model's weights, whether it is trainable, or nothing.
+Declared = Literal["weight", "trainable", "untrainable", "nothing"]
+
+_STATISTIC = re.compile(r"(^|_)(mean|var|variance|std|stddev|sigma)(_\d+)?$")
+_OVERWRITES = re.compile(r"Assign(VariableOp)?$|.*(StridedSliceAssign|Update)$")
 _PASS_HANDLES_ON = ("Identity", "Enter", "RefEnter", "Switch", "RefSwitch", "_SwitchN", "Merge")
+_REDUCTIONS = ("Mean", "Sum", "Max", "Min")
+_AVERAGING_STEPS = 10  # How many ops may lie between a batch's statistic and the write of its moving average.
+
+
+class Verdict(NamedTuple):
+    parameter: bool
+    is_guess: bool = False
+    trainable: bool = False  # For a variable of which nothing is declared.
 
 
 def variable_used_by(user: Node, place: int = 0) -> Node:
@@ -34,112 +40,168 @@ def variable_used_by(user: Node, place: int = 0) -> Node:
     return node
 
 
-def state_among(variables: Mapping[Node, VariableRow], nodes: list[Node]) -> set[Node]:
-    """The variables that are not parameters, though a function captures them."""
-    shapes = {row.name: row.tensor.shape for row in variables.values()}
-    state = {node for node, row in variables.items() if _is_slot(row, shapes)}
-    applies = [node for node in nodes if "Apply" in node.type and WRITES.match(node.type)]
-    state |= variables.keys() & {variable_used_by(node, at) for node in applies for at in range(1, len(node.sources))}
-    frozen = {
-        node: row
-        for node, row in variables.items()
-        if not (row.trainable or node in state or MOVING_STATISTIC.search(row.name))
-    }
-    if not frozen:
-        return state
-    types = {op_type for op_type in {node.type for node in nodes} if WRITES.match(op_type)}
-    writes = {node: variable_used_by(node) for node in nodes if node.type in types and node.counted and node.sources}
-    written = set(writes.values())
-    updates = [write for write, target in writes.items() if target in variables and variables[target].trainable]
-    updating = cache(lambda: _reached(updates, lambda node: [each for each in _producers(node) if not _is_model(each)]))
-    modelling = cache(lambda: _feeding_the_model(nodes))
-    for node, row in frozen.items():
-        scalar, floating = row.tensor.shape == (), "float" in row.tensor.dtype
-        counter = (scalar and node in written) or (not floating and (scalar or node in written or "seed" in row.name))
-        if (
-            counter
-            or ((scalar or node in written) and node in updating())
-            or (node in written and not _STATISTIC.search(row.name) and modelling() and node not in modelling())
-        ):
-            state.add(node)
-    return state | _settings_beside(state, frozen, variables)
+class Usage:
+    """How a graph uses its variables. Each fact is worked out only if a verdict needs it.
 
-
-def _settings_beside(
-    state: set[Node], frozen: Mapping[Node, VariableRow], variables: Mapping[Node, VariableRow]
-) -> set[Node]:
-    """An optimiser may keep a scalar that it never reads, in a scope that holds only state."""
-    scopes = {node: row.name.rpartition("/")[0] for node, row in variables.items()}
-    of_parameters = {scopes[node] for node in variables.keys() - frozen.keys() - state}
-    of_state = {scopes[node] for node in frozen.keys() & state} - of_parameters - {""}
-    scalars = (node for node, row in frozen.items() if row.tensor.shape == () and not _STATISTIC.search(row.name))
-    return {node for node in scalars if scopes[node] in of_state}
-
-
-def memories_among(variables: Mapping[Node, VariableRow], nodes: list[Node]) -> set[Node]:
-    """Those that carry activations from call to call, as a stateful recurrent layer or a cache of keys does.
-
-    Such a variable has a row for each example. The model reads it, and overwrites it with what it made of its input.
+    `is_one_call` says whether each call runs all of the graph. If not, a write may only be there to load weights.
     """
-    writes = {
-        node: target
-        for node in nodes
-        if node.type in _OVERWRITES and node.counted and node.sources
-        if (target := variable_used_by(node)) in variables and _has_rows(variables[target].tensor.shape)
-    }
-    if not writes:
-        return set()
-    read = _feeding_the_model(nodes)
-    inputs = [node for node in read if node.kind == "input" and node not in variables]
-    batches = {tensor.dims[:1] for node in inputs for tensor in node.outputs if isinstance(tensor.dims, tuple)}
-    consumers = _consumers(nodes).__getitem__
-    fed = _reached((node for node in inputs if node.outputs[0].dtype != dtypes.RESOURCE), consumers)
-    learnt = _reached((node for node in nodes if "grad" in node.name), consumers)
-    written = {target for write, target in writes.items() if write in fed and write not in learnt}
-    return {node for node in written & read if (variables[node].tensor.shape or ())[:1] in batches}
+
+    def __init__(
+        self,
+        nodes: list[Node],
+        variables: Mapping[Node, VariableRow],
+        phase_of: Callable[[Node], Phase],
+        is_one_call: bool,
+    ) -> None:
+        self._nodes, self._variables, self._phase_of, self._is_one_call = nodes, variables, phase_of, is_one_call
+        self._writes: dict[Node, list[Node]] = {}
+        self._trained, self._slots = set[Node](), set[Node]()
+        types = {op_type for op_type in {node.type for node in nodes} if WRITES.match(op_type)}
+        for node in nodes if types else ():
+            if node.type in types and node.counted and node.sources:
+                self._writes.setdefault(variable_used_by(node), []).append(node)
+                if APPLIES.match(node.type):
+                    self._trained.add(variable_used_by(node))
+                    self._slots.update(variable_used_by(node, at) for at in range(1, len(node.sources)))
+
+    def verdict(self, variable: Node, declared: Declared) -> Verdict:
+        row = self._variables[variable]
+        if declared in ("untrainable", "nothing") and self._is_named_as_a_mirror(row):
+            return Verdict(False, is_guess=True)
+        if variable in self._trained:
+            return Verdict(True, trainable=True)
+        if variable in self._slots and declared != "weight":
+            return Verdict(False)
+        if declared in ("weight", "trainable"):
+            return Verdict(False, is_guess=True) if self._is_plainly_a_cache(variable) else Verdict(True)
+        is_real, is_scalar = "float" in row.tensor.dtype, row.tensor.shape == ()
+        is_statistic = _STATISTIC.search(row.name.rpartition("/")[2]) is not None
+        if is_scalar and not is_real:
+            return Verdict(False)
+        if variable in self._writes:
+            if is_scalar or not is_real:
+                return Verdict(False, is_guess=True)
+            return self._of_written(variable, is_statistic)
+        trainable = is_real and not is_scalar and not is_statistic
+        if self._is_used(variable):
+            return Verdict(True, trainable=trainable)
+        is_weight = declared == "nothing" and not is_scalar and not self._is_named_as_a_slot(row)
+        return Verdict(is_weight or is_statistic, is_guess=True, trainable=trainable)
+
+    def _is_plainly_a_cache(self, variable: Node) -> bool:
+        """Whether the model reads the variable, and overwrites it with what it made of each example."""
+        writes = [node for node in self._writes.get(variable, ()) if _OVERWRITES.match(node.type)]
+        return (
+            self._variables[variable].tensor.shape != ()
+            and any(self._phase_of(node) == "forward" and node in self._unpooled for node in writes)
+            and variable in self._read_by_model
+        )
+
+    def _of_written(self, variable: Node, is_named_statistic: bool) -> Verdict:
+        writes = [node for node in self._writes[variable] if self._phase_of(node) == "forward"]
+        is_statistic = (is_named_statistic and bool(writes)) or any(_averages(node, variable) for node in writes)
+        # A sum over one example may be a statistic or a cache.
+        activations = self._unpooled if is_statistic else self._unpooled_or_single
+        if any(node in activations for node in writes):
+            return Verdict(False, is_guess=True)
+        is_read = variable in self._read_by_model or not self._read_by_model
+        return Verdict(is_read or is_statistic, is_guess=True, trainable=not is_statistic)
+
+    def _is_used(self, variable: Node) -> bool:
+        """Whether anything but an optimiser computes with the variable, or a function returns it."""
+
+        def is_read(node: Node) -> bool:
+            return node.type in _PASS_HANDLES_ON or node.type == "ReadVariableOp" or node.proto is None
+
+        reads = reached([variable], lambda node: filter(is_read, self._readers[node]))
+        users = [user for read in reads for user in self._readers[read] if user not in reads]
+        if not users:
+            return self._is_one_call and len(reads) > 1
+        return any(self._phase_of(user) != "update" for user in users)
+
+    def _is_named_as_a_mirror(self, row: VariableRow) -> bool:
+        """Whether it is named as a distribution strategy names a further copy of another variable."""
+        owner, mark, number = row.name.rpartition("/replica_")
+        return bool(mark) and number.isdecimal() and (owner, row.tensor.shape) in self._names_and_shapes
+
+    def _is_named_as_a_slot(self, row: VariableRow) -> bool:
+        """Whether the name is another variable's with a suffix, as in "w/Adam", and the shape is that one's."""
+        owner = row.name.rpartition("/")[0]
+        while owner and (owner, row.tensor.shape) not in self._names_and_shapes:
+            owner = owner.partition("/")[2]  # The scope that the optimiser was called in.
+        return bool(owner)
+
+    @cached_property
+    def _names_and_shapes(self) -> set[tuple[str, object]]:
+        return {(row.name, row.tensor.shape) for row in self._variables.values()}
+
+    @cached_property
+    def _readers(self) -> dict[Node, list[Node]]:
+        return readers_of(self._nodes)
+
+    @cached_property
+    def _read_by_model(self) -> set[Node]:
+        """All that the products and normalisations of the forward pass need."""
+        model = (node for node in self._nodes if node.counted and _is_model(node))
+        return reached((node for node in model if self._phase_of(node) == "forward"), producers)
+
+    @cached_property
+    def _unpooled(self) -> set[Node]:
+        """The nodes that an input reaches without being summed over the examples."""
+        return self._reached_from_inputs(least_pooled=1)
+
+    @cached_property
+    def _unpooled_or_single(self) -> set[Node]:
+        return self._reached_from_inputs(least_pooled=2)
+
+    def _reached_from_inputs(self, least_pooled: int) -> set[Node]:
+        def onward(node: Node) -> list[Node]:
+            if "BatchNorm" in node.type:  # Only its first output has a row for each example.
+                return [reader for reader in self._readers[node] if (node, 0) in reader.sources]
+            return [] if node.type.startswith("Shape") or _rows_pooled(node) >= least_pooled else self._readers[node]
+
+        inputs = (
+            node
+            for node in self._nodes
+            if node.kind == "input" and node.outputs and node.outputs[0].dtype != dtypes.RESOURCE
+            if self._is_one_call or node in self._read_by_model
+        )
+        return reached(inputs, onward)
 
 
-def _has_rows(shape: PlainShape) -> bool:
-    """A scale of shape (1, 1, 1, channels) has none."""
-    return shape is not None and (len(shape) == 2 or (len(shape) > 2 and set(shape[:-1]) != {1}))
-
-
-def _is_slot(row: VariableRow, shapes: Mapping[str, object]) -> bool:
-    """Version 1 names a slot "weight/Adam", after the scope that the optimiser was called in, if any."""
-    owner, _, slot = row.name.rpartition("/")
-    if owner in shapes:
-        return True
-    while owner := owner.partition("/")[2]:
-        if owner in shapes and shapes[owner] == row.tensor.shape:
-            return not row.trainable or slot[:1].isupper()  # A bare GraphDef only guesses what is trainable.
-    return False
+def is_contraction(node: Node) -> bool:
+    return node.type in RULES and RULES[node.type].cost.macs is not None
 
 
 def _is_model(node: Node) -> bool:
-    return "BatchNorm" in node.type or (node.type in RULES and RULES[node.type].cost.macs is not None)
+    return "BatchNorm" in node.type or is_contraction(node)
 
 
-def _producers(node: Node) -> list[Node]:
-    return [source for source, _ in ([*node.sources, node.next] if node.kind == "carried" else node.sources)]
+def _rows_pooled(node: Node) -> int:
+    """How many rows of its first input an op adds together, or 0 if it keeps them apart. An unknown number is 2."""
+    if "Segment" in node.type:
+        return 2
+    if not node.outputs or not (node.type in _REDUCTIONS or node.type == "MatMul") or len(node.inputs) != 2:
+        return 0
+    dims = node.inputs[0].dims
+    if not isinstance(dims, tuple) or not dims:
+        return 0
+    if node.type == "MatMul":
+        is_transposed = node.sources[0][0].type == "Transpose"
+        pooled = [dims[0]] if node.attr("transpose_a", False) else dims[1:] if is_transposed else []
+    else:
+        axes = [axis % len(dims) for axis in node.inputs[1].value or () if isinstance(axis, int)]
+        pooled = [dims[axis] for axis in axes] if 0 in axes else []
+    return max((size if isinstance(size, int) else 2 for size in pooled), default=0)
 
 
-def _feeding_the_model(nodes: list[Node]) -> set[Node]:
-    return _reached((node for node in nodes if node.counted and _is_model(node)), _producers)
-
-
-def _consumers(nodes: list[Node]) -> dict[Node, list[Node]]:
-    consumers: dict[Node, list[Node]] = {node: [] for node in nodes}
-    for node in nodes:
-        for source in _producers(node):
-            consumers[source].append(node)
-    return consumers
-
-
-def _reached(starts: Iterable[Node], neighbours: Callable[[Node], list[Node]]) -> set[Node]:
-    pending = list(starts)
-    reached = set(pending)
-    while pending:
-        fresh = [node for node in neighbours(pending.pop()) if node not in reached]
-        reached.update(fresh)
-        pending += fresh
-    return reached
+def _averages(write: Node, variable: Node) -> bool:
+    """Whether a write blends a variable's decayed value with a statistic of the batch."""
+    near, front = set[Node](), {source for source, _ in write.sources[1:]}
+    for _ in range(_AVERAGING_STEPS):
+        near |= front
+        front = {each for node in front if not (_is_model(node) or _rows_pooled(node)) for each in producers(node)}
+    if any("BatchNorm" in node.type and write.sources[-1] in ((node, 1), (node, 2)) for node in near):
+        return True
+    is_pooled = any("BatchNorm" in node.type or _rows_pooled(node) for node in near)
+    return is_pooled and variable in near and any(node.type == "Mul" for node in near)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..records.facts import Tensor
@@ -15,6 +16,7 @@ class Missing(NamedTuple):
     origin: Origin | None
     reason: str
     hides_macs: bool
+    remedy: str = ""  # Where the origin does not tell it.
 
 
 class Count(NamedTuple):
@@ -49,6 +51,12 @@ class Tally:
                 new = Count(*totals, old.outputs, old.missing or new.missing, varies)
             counts[node] = new
         self.choices.update(other.choices)
+
+    def mark(self, gaps: Mapping[Node, Missing]) -> None:
+        """Adds gaps that only show across several nodes."""
+        for node, missing in gaps.items():
+            if node in self.counts:
+                self.counts[node] = self.counts[node]._replace(missing=missing)
 
     def flops(self) -> int:
         return sum(count.flops for node, count in self.counts.items() if node.counted)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..records.errors import ProfileError
+from ..records.redaction import shown_path
 from ..sources import storage
 from .rows import METRICS, ModelRow
 
@@ -44,6 +46,17 @@ def _parsed_percent(given: str | float) -> str:
     return match[1] or "0"
 
 
+class _Version(NamedTuple):
+    folder: str
+    number: int
+    path: str
+
+
+def _version(path: str) -> _Version | None:
+    folder, name = os.path.split(path)
+    return _Version(folder, int(name), path) if folder and name.isdecimal() else None
+
+
 class Budgets:
     """Made before any model is counted, so that a mistake in them costs no time."""
 
@@ -57,7 +70,8 @@ class Budgets:
         self._percents = {metric: _parsed_percent(given) for metric, given in by_metric.items() if given is not None}
         self._baseline: dict[str, list[ModelRow]] = {}
         for row in () if baseline is None else _baseline_rows(baseline):
-            self._baseline.setdefault(os.path.normpath(row.path), []).append(row)
+            self._baseline.setdefault(os.path.normpath(shown_path(row.path)), []).append(row)
+        self._versions = sorted(version for path in self._baseline if (version := _version(path)))
 
     @property
     def has_baseline(self) -> bool:
@@ -73,12 +87,11 @@ class Budgets:
 
     def _version_before(self, path: str) -> list[ModelRow]:
         """In TensorFlow Serving's layout a model grows by gaining a folder with a higher number."""
-        folder, version = os.path.split(path)
-        if not (folder and version.isdecimal()):
-            return []
-        beside = (name for parent, name in map(os.path.split, self._baseline) if parent == folder and name.isdecimal())
-        latest = max((name for name in beside if int(name) < int(version)), key=int, default=None)
-        return self._baseline[os.path.join(folder, latest)] if latest else []
+        version = _version(path)
+        place = bisect_left(self._versions, version[:2]) if version else 0
+        if version and place and self._versions[place - 1].folder == version.folder:
+            return self._baseline[self._versions[place - 1].path]
+        return []
 
     def _judged(self, row: ModelRow, old: ModelRow | None) -> ModelRow:
         failures = []

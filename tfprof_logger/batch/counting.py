@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..analysis.analyse import analyse
 from ..records.errors import ProfileError, UnknownNameError
-from ..records.options import Options, Shapes
+from ..records.options import NO_OPTIONS, Options
 from ..records.program import Program, split_tensor_name
 from ..records.tables import Tables
 from ..request import Dimensions
@@ -83,7 +83,7 @@ class _Sweep:
         self._model, self._signature, self._request = model, signature, request
         is_counted = model.saved and not request.training
         self._program = None if is_counted else model.program(signature, training=request.training, labelled=False)
-        self._traced_for: Shapes = {}  # Batch sizes share a Keras model's trace, but other shapes do not.
+        self._traced_for = NO_OPTIONS
         self.lacks: dict[Name, list[str]] = {}
         if model.saved or (self._program and not request.alone):
             named = [(option, name) for option, name in request.names() if name and option != "trips"]
@@ -96,7 +96,7 @@ class _Sweep:
     def rows(self) -> list[ModelRow]:
         while True:
             try:
-                return [self._row(options) for options in self._points()]
+                return _distinct([self._row(options) for options in self._points()])
             except UnknownNameError as error:
                 name = (error.option, error.name)
                 if name in self.lacks or name not in self._request.names():
@@ -116,9 +116,9 @@ class _Sweep:
     def _tables(self, options: Options) -> Tables:
         if self._program is None:
             return self._model.saved_tables(options, self._signature)
-        if self._model.keras_model is not None and options.shapes != self._traced_for:
-            self._program = self._model.program(self._signature, training=self._request.training, shapes=options.shapes)
-            self._traced_for = options.shapes
+        if self._model.keras_model is not None and options != self._traced_for:
+            self._program = self._model.program(self._signature, training=self._request.training, options=options)
+            self._traced_for = options
         return analyse(self._program, options, extensions()).tables
 
     def _applying(self, option: str) -> dict[str, Any]:
@@ -136,6 +136,11 @@ class _Sweep:
             chosen = {name: choices[step % len(choices)] for name, choices in shapes.items()}
             for batch in self._request.batches:
                 yield Options(chosen, batch, values, trips, self._request.outputs)
+
+
+def _distinct(rows: list[ModelRow]) -> list[ModelRow]:
+    """One row for each set of inputs. Of equal ones the last is kept, which says that its batch size had no effect."""
+    return list({(*row.inputs.items(), row.flops, row.error): row for row in rows}.values())
 
 
 def _top_level_names(model: ModelFile, program: Program | None) -> tuple[list[str], set[str]]:

@@ -12,6 +12,7 @@ import plotly.io
 from ..outputs.cells import short_count
 from ..outputs.formats import render
 from ..outputs.safe_text import PAGE_POLICY, printable
+from ..records.redaction import without_home
 from ..views.sheet import Sheet
 from .rows import METRICS, ModelRow
 from .table import inputs_text
@@ -50,7 +51,7 @@ def _labels(rows: Sequence[ModelRow]) -> list[str]:
     paths, signatures = Counter(row.path for row in rows), Counter((row.path, row.signature) for row in rows)
     labels = []
     for row in rows:
-        parts = [row.path]
+        parts = [without_home(row.path)]
         parts += [row.signature or ""] * (signatures[row.path, row.signature] < paths[row.path])
         parts += [inputs_text(row, 1)] * (signatures[row.path, row.signature] > 1)
         text = printable(" ".join(parts))

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..outputs.cells import plain
 from ..outputs.formats import TABLE_FORMATS, Style, format_for, render, write_file
+from ..records.errors import ProfileError
 from .rows import ModelRow
 from .table import report_sheet
 
@@ -25,11 +26,12 @@ class Report(list[ModelRow]):
     def __init__(self, rows: Iterable[ModelRow] = (), interrupted: bool = False) -> None:
         super().__init__(rows)
         self.interrupted = interrupted
+        self.baseline_path: str | None = None
 
     @property
     def ok(self) -> bool:
         """Whether every model was counted in full and passed every budget."""
-        return not self.interrupted and all(row.complete and not row.over_budget for row in self)
+        return not self.interrupted and not any(row.error or row.gaps or row.over_budget for row in self)
 
     def render(self, format: str = "table", style: Style | None = None) -> str:
         """As table, json, jsonl, csv, markdown or html. A table that must fit a width gives no reason for a status."""
@@ -50,8 +52,26 @@ class Report(list[ModelRow]):
         return str(render(sheet, format, style))
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
-        """The extension picks the format."""
+        """Writes the report in the format that the extension picks, unless there is a `reason_to_spare` that file."""
+        if reason := self.reason_to_spare(path):
+            raise ProfileError(f"{path} is left as it was, because {reason}. Name another file.")
         write_file(path, self.render(format_for(format, os.fspath(path), REPORT_FORMATS)))
+
+    def reason_to_spare(self, path: str | os.PathLike[str]) -> str | None:
+        """Why this report must not replace the file at a path, if there is one."""
+
+        def is_it(other: str | None) -> bool:
+            return bool(other and os.path.isfile(other := os.path.expanduser(other)) and os.path.samefile(path, other))
+
+        if not os.path.isfile(path := os.path.expanduser(path)):
+            return None
+        reasons = {
+            "the report was interrupted": self.interrupted,
+            "no model was counted": all(row.error for row in self),
+            "it is one of the models": any(map(is_it, {row.path for row in self})),
+            "it is the baseline that the report did not pass": not self.ok and is_it(self.baseline_path),
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
 
     def to_pandas(self) -> Any:
         from ..outputs.data import data_frame

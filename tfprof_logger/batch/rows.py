@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..records.errors import ProfileError
+from ..records.phases import Phase, PhaseCost, phase_costs, phases_of
+from ..records.redaction import shown_path, without_secrets
 from ..records.tables import Assumption, Gap, PlainShape, Tables
 
 METRICS = {"flops": "FLOPs", "macs": "MACs", "params": "Params"}
@@ -30,6 +32,7 @@ class ModelRow(NamedTuple):
     error: str | None = None
     over_budget: tuple[str, ...] = ()  # A sentence for each budget that it does not pass.
     baseline: Mapping[str, int] | None = None  # The counts of the matching row of an earlier report.
+    phases: Mapping[Phase, PhaseCost] | None = None
 
     def is_exact(self, metric: str) -> bool:
         return {"flops": self.complete, "macs": self.macs_complete, "params": self.params_complete}[metric]
@@ -41,7 +44,8 @@ def counted_row(path: str, tables: Tables) -> ModelRow:
         raise ProfileError(f"A count has over {MOST_DIGITS} digits, the limit. Check the model's shapes.")
     inputs = {name: tensor.shape for name, tensor in tables.inputs.items()}
     flags = (tables.complete, tables.macs_complete, tables.params_complete)
-    return ModelRow(path, tables.signature, inputs, *counts, *flags, tables.gaps, tables.assumptions)
+    phases = phase_costs(tables.ops, phases_of(tables.ops))
+    return ModelRow(path, tables.signature, inputs, *counts, *flags, tables.gaps, tables.assumptions, phases=phases)
 
 
 def failed_row(path: str, error: BaseException | str, signature: str | None = None) -> ModelRow:
@@ -49,4 +53,4 @@ def failed_row(path: str, error: BaseException | str, signature: str | None = No
         error = "There is not enough memory to count this model. Free some, or lower --jobs."
     elif not isinstance(error, (ProfileError, str)):
         error = f"Unexpected {type(error).__name__}: {error} (--debug shows the traceback)"
-    return ModelRow(path, signature, {}, error=" ".join(str(error).splitlines()))
+    return ModelRow(shown_path(path), signature, {}, error=without_secrets(" ".join(str(error).splitlines())))

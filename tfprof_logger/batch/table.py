@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..records.phases import has_backward_pass
 from ..views.sheet import DATA_ONLY, ESSENTIAL, Column, Row, Sheet, caveats, counted, gap_text, shape_text
 from .rows import METRICS, ModelRow
 
@@ -21,6 +22,7 @@ def report_sheet(rows: Sequence[ModelRow], for_people: bool = True, brief: bool 
     """For programs the columns are always the same. `brief` leaves out the reasons for each status."""
     paths, runs = {row.path for row in rows}, {(row.path, row.signature) for row in rows}
     is_named = any(signature not in (None, "serving_default") for _, signature in runs)
+    forward = [Column("forward_flops", "Fwd FLOPs", "count", 1), Column("forward_macs", "Fwd MACs", "count", 1)]
     columns = [
         Column("path", "Model"),
         # What tells one model's rows apart is never dropped for want of room.
@@ -30,12 +32,14 @@ def report_sheet(rows: Sequence[ModelRow], for_people: bool = True, brief: bool 
         Column("inputs", "Inputs", priority=ESSENTIAL if len(rows) > len(runs) else 1),
         Column("flops", "FLOPs", "count"),
         Column("macs", "MACs", "count"),
+        *(forward if for_people else ()),
         Column("params", "Params", "count"),
         Column("trainable_params", "Trainable", "count", priority=3),
         *(Column(f"{key}_change_percent", f"{title} change", "percent", priority=2) for key, title in METRICS.items()),
         Column("status", "Status"),
         *(Column(key, key, priority=DATA_ONLY) for key in ("complete", "macs_complete", "params_complete")),
         *(Column(key, key, priority=DATA_ONLY) for key in ("gaps", "assumptions", "over_budget", "error")),
+        *(() if for_people else forward),  # Last, for scripts that count columns.
     ]
     if not for_people:
         columns = [column for column in columns if column.key != "status"]
@@ -73,6 +77,9 @@ def _row(row: ModelRow, for_people: bool, brief: bool) -> Row:
     for metric, before in (row.baseline or {}).items():
         if before and metric not in bounds:
             values[f"{metric}_change_percent"] = 100 * (values[metric] - before) / before
+    if row.phases and (has_backward_pass(row.phases) or not for_people):
+        values["forward_flops"], values["forward_macs"] = row.phases["forward"]
+        bounds += [f"forward_{metric}" for metric in bounds if metric != "params" and for_people]
     return Row(values, [*bounds, "trainable_params"] if "params" in bounds else bounds)
 
 

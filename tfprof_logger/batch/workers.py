@@ -88,6 +88,9 @@ def _prepare_worker() -> None:
         parent.join()
         os._exit(1)
 
+    # Up to 2025.3.0, fsspec would wait in a forked process for a thread that only the parent has.
+    if reset := getattr(sys.modules.get("fsspec.asyn"), "reset_lock", None):
+        reset()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 

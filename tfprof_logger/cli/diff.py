@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     for key in unknown.keys() & also_unknown.keys():
         raise also_unknown[key]
     emit_sheet(old.diff(new, max_depth=arguments.max_depth, top=arguments.top).sheet, arguments)
-    return Status.FINE if old.complete and new.complete else Status.INCOMPLETE
+    return Status.INCOMPLETE if old.gaps or new.gaps else Status.FINE
 
 
 def _counted(path: str, arguments: argparse.Namespace) -> tuple[Profile, dict[tuple[str, str], ProfileError]]:

@@ -11,13 +11,12 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
-import sys
 
 from ..logger import write_op_log
-from ..outputs.safe_text import printable
 from ..records.errors import ProfileError
 from .model_options import add_model_options, model_settings
 from .status import Status
+from .streams import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("log_dir", metavar="LOG_DIR", help="the folder to write to, created if need be")
     parser.add_argument("--step", type=int, metavar="N", help="keep this profile beside those of other steps")
     parser.add_argument("--log-only", action="store_true", help="write tfprof_log and nothing else")
-    parser.add_argument("--no-trace", action="store_true", help="leave out Python stacks")
+    parser.add_argument("--no-trace", "--no-source", action="store_true", help="leave out Python stacks and paths")
     add_model_options(parser)
 
 
@@ -41,6 +40,6 @@ def run(arguments: argparse.Namespace) -> int:
         **model_settings(arguments),
     )
     for assumption in result.assumptions:
-        print("Assumed:", printable(str(assumption)), file=sys.stderr)
-    print("To see it, run: tensorboard --logdir", printable(shlex.quote(arguments.log_dir)), file=sys.stderr)
-    return Status.FINE if result.complete else Status.INCOMPLETE
+        say("Assumed:", str(assumption))
+    say("To see it, run: tensorboard --logdir", shlex.quote(arguments.log_dir))
+    return Status.INCOMPLETE if result.gaps else Status.FINE

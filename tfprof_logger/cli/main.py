@@ -9,11 +9,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from .. import __version__
-from ..outputs.safe_text import printable
 from ..records.errors import ProfileError
+from ..records.redaction import without_secrets
 from .status import Status
+from .streams import say
 
 COMMANDS = {
     "report": ("PATH...", "print the totals of models, one row each"),
@@ -31,9 +33,14 @@ examples:
 """
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))  # It repeats the arguments that it does not take.
+
+
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     verbatim = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser(prog="tfprof-logger", description=_DESCRIPTION, formatter_class=verbatim)
+    parser = _Parser(prog="tfprof-logger", description=_DESCRIPTION, formatter_class=verbatim)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (operands, summary) in COMMANDS.items():
@@ -59,15 +66,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
             status: int = parsed.run(parsed)
-            sys.stdout.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return Status.FINE
         except KeyboardInterrupt:
             return Status.INTERRUPTED
         except Exception as error:  # noqa: BLE001
             if parsed.debug:
-                sys.excepthook(type(error), error, error.__traceback__)
+                import traceback
+
+                for line in "".join(traceback.format_exception(error)).splitlines():
+                    say(line)
                 return Status.FAILED
             expected = isinstance(error, (ProfileError, OSError))
             _say("error", error if expected else f"{type(error).__name__}: {error} (--debug shows the traceback)")
@@ -76,4 +82,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"tfprof-logger: {kind}:", *map(printable, str(message).split("\n  ")), file=sys.stderr)
+    say(f"tfprof-logger: {kind}:", *str(message).split("\n  "))

@@ -17,7 +17,8 @@ import os
 import sys
 
 from ..measuring import measure
-from ..outputs.formats import TABLE_FORMATS
+from ..outputs.formats import TABLE_FORMATS, writable_path
+from ..outputs.sharing import without_source
 from ..profiles import Profile, load
 from ..records.errors import ProfileError
 from ..runtime.schedule import CANCELLED
@@ -47,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--layer", action="append", metavar="NAME", help="keep only this layer's times; * and ? are wildcards")
     add("--top", type=int, metavar="N", help="print only the N slowest layers")
     add(*spellings("max_depth"), type=int, metavar="N", help="add up layers by N parts of their names")
+    add(*spellings("no_source")[::-1], action="store_true", help="leave out source paths and lines")
     add_peak_option(parser)
     add = parser.add_argument_group("saved measurements").add_argument
     add("--keep", metavar="FILE", help="add the runs to those in this profile, which is created if need be")
@@ -57,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    form, earlier = chosen_format(arguments, arguments.path), _earlier(arguments)
+    form, earlier = chosen_format(arguments, arguments.path, arguments.keep), _earlier(arguments)
     if earlier and not arguments.runs:
         result = earlier
     else:
@@ -79,10 +81,12 @@ def run(arguments: argparse.Namespace) -> int:
     new = [each for each in result.tables.measurements if not earlier or each not in earlier.tables.measurements]
     if any(CANCELLED in measurement.note for measurement in new):
         return Status.INTERRUPTED
-    return Status.FINE if result.complete else Status.INCOMPLETE
+    return Status.INCOMPLETE if result.gaps else Status.FINE
 
 
 def _show(result: Profile, form: str, arguments: argparse.Namespace) -> None:
+    if arguments.no_source:
+        result = Profile(without_source(result.tables))
     if form in PROFILE_FORMATS:
         emit_profile(result, arguments)
     elif result.tables.measurements:
@@ -93,7 +97,7 @@ def _show(result: Profile, form: str, arguments: argparse.Namespace) -> None:
 def _earlier(arguments: argparse.Namespace) -> Profile | None:
     if not arguments.keep and (arguments.reset or arguments.remove_variant):
         raise ProfileError("--reset and --remove-variant change saved measurements. Name their file with --keep.")
-    if not arguments.keep or not os.path.exists(arguments.keep):
+    if not arguments.keep or not os.path.exists(writable_path(arguments.keep)):
         return None
     tables = load(arguments.keep).tables
     if arguments.remove_variant:

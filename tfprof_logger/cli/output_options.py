@@ -8,10 +8,12 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..outputs.formats import TABLE_FORMATS, Style, format_for, render, style_for, write_file
+from ..outputs.formats import TABLE_FORMATS, Style, format_for, render, style_for, writable_path, write_file
 from ..records.errors import ProfileError
-from ..sources.files import SAVED_MODEL_FILES
+from ..records.log_layout import OURS
+from ..records.paths import MODEL_FILE, SAVED_MODEL_FILES
 from ..views.sheet import Sheet
+from .streams import until_closed
 
 if TYPE_CHECKING:
     from ..profiles import Profile
@@ -29,27 +31,32 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] =
 
 
 def chosen_format(arguments: argparse.Namespace, *inputs: str | None) -> str:
-    """Call it before the work starts, so that a wrong name costs no time, and no input."""
-    if (path := _file(arguments)) and os.path.isfile(path):
-        is_input = os.path.realpath(path) in map(os.path.realpath, filter(None, inputs))
-        if is_input or os.path.basename(path) in SAVED_MODEL_FILES:
-            raise ProfileError(
-                f"-o would overwrite {path}, which is {'an input' if is_input else 'a model'}. Name another file."
-            )
-    return format_for(arguments.format, _file(arguments), arguments.formats)
+    """The output's format, once it is known to spare the `inputs`. Call it first, so that a mistake costs no time."""
+    path = (given := output_file(arguments)) and writable_path(given)
+    if path and os.path.isfile(path) and any(_is_read_with(path, os.path.expanduser(each)) for each in inputs if each):
+        raise ProfileError(f"-o would overwrite {path}, which is an input. Name another file.")
+    return format_for(arguments.format, output_file(arguments), arguments.formats)
+
+
+def _is_read_with(file: str, given: str) -> bool:
+    """Whether a file is the path that was given, or a part of the model or log in that folder."""
+    if not os.path.isdir(given):
+        return os.path.exists(given) and os.path.samefile(file, given)
+    folder = os.path.join(os.path.realpath(given), "")
+    if not (file := os.path.realpath(file)).startswith(folder):
+        return False
+    if any(os.path.exists(folder + name) for name in SAVED_MODEL_FILES):
+        return file.startswith((f"{folder}assets{os.sep}", f"{folder}variables{os.sep}"))
+    return bool(MODEL_FILE.search(file)) or file.startswith(folder + OURS + os.sep)
 
 
 def emit_sheet(sheet: Sheet, arguments: argparse.Namespace) -> None:
-    style = Style(exact=arguments.exact) if _file(arguments) else style_for(sys.stdout, arguments.exact)
+    style = Style(exact=arguments.exact) if output_file(arguments) else style_for(sys.stdout, arguments.exact)
     emit(render(sheet, chosen_format(arguments), style), arguments)
 
 
 def emit_profile(
-    result: Profile,
-    arguments: argparse.Namespace,
-    step: int | None = None,
-    variant: str | None = None,
-    source: bool = True,
+    result: Profile, arguments: argparse.Namespace, step: int | None = None, variant: str | None = None
 ) -> None:
     form = chosen_format(arguments)
     if form == "profile":
@@ -57,20 +64,26 @@ def emit_profile(
 
         emit(to_bytes(result.tables, is_text_name(arguments.output or "")), arguments)
     else:
-        emit(result.to_html(source=source) if form == "html" else result.to_timeline(None, step, variant), arguments)
+        emit(result.to_html() if form == "html" else result.to_timeline(None, step, variant), arguments)
 
 
 def emit(content: str | bytes, arguments: argparse.Namespace) -> None:
-    if path := _file(arguments):
+    if path := output_file(arguments):
         write_file(path, content)
-    elif isinstance(content, str):
-        encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(content.encode(encoding, "backslashreplace").decode(encoding))
-    elif sys.stdout.isatty():
+    elif isinstance(content, bytes) and sys.stdout.isatty():
         raise ProfileError(f"The format '{chosen_format(arguments)}' is binary. Name a file for it with -o.")
     else:
-        sys.stdout.buffer.write(content)
+        print_data(content)
 
 
-def _file(arguments: argparse.Namespace) -> str | None:
+def print_data(content: str | bytes) -> None:
+    with until_closed(sys.stdout):
+        if isinstance(content, str):
+            encoding = sys.stdout.encoding or "utf-8"
+            sys.stdout.write(content.encode(encoding, "backslashreplace").decode(encoding))
+        else:
+            sys.stdout.buffer.write(content)
+
+
+def output_file(arguments: argparse.Namespace) -> str | None:
     return None if arguments.output in (None, "-") else str(arguments.output)

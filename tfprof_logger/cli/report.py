@@ -23,10 +23,10 @@ from ..batch.report import report
 from ..batch.results import REPORT_FORMATS, Report, json_line
 from ..batch.rows import METRICS, ModelRow
 from ..outputs.formats import Style, style_for
-from ..outputs.safe_text import printable
 from .model_options import add_model_options, model_settings
-from .output_options import add_output_options, chosen_format, emit
+from .output_options import add_output_options, chosen_format, emit, output_file, print_data
 from .status import Status
+from .streams import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,26 +45,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    form, to_stdout = chosen_format(arguments, *arguments.paths), arguments.output in (None, "-")
-    streams = form == "jsonl" and to_stdout
+    paths = list(_paths(arguments.paths))
+    form, file = chosen_format(arguments, *paths, arguments.baseline), output_file(arguments)
+    streams = form == "jsonl" and not file
     result = report(
-        _paths(arguments.paths),
+        paths,
         **model_settings(arguments),
         **{f"max_{metric}": getattr(arguments, f"max_{metric}") for metric in METRICS},
         baseline=arguments.baseline,
         max_increase=_increases(arguments.max_increase),
         jobs=arguments.jobs,
         progress=False if streams and sys.stdout.isatty() else None,
-        on_row=(lambda row: print(json_line(row), flush=True)) if streams else None,
+        on_row=(lambda row: print_data(json_line(row) + "\n")) if streams else None,
         debug=arguments.debug,
     )
-    is_table = form == "table" and to_stdout
+    chosen_format(arguments, *{row.path for row in result})  # A glob's matches are only known now.
+    if file and (reason := result.reason_to_spare(file)):
+        say("tfprof-logger:", f"{file} is left as it was, because {reason}.")
+        form, file, arguments.output = "table" if form == "html" else form, None, None
+    is_table = form == "table" and not file
     only_an_error = is_table and len(result) == 1 and result[0].error
     if not streams and not only_an_error and result:
-        emit(result.render(form, style_for(sys.stdout, arguments.exact) if to_stdout else Style()), arguments)
-    sys.stdout.flush()
+        emit(result.render(form, Style() if file else style_for(sys.stdout, arguments.exact)), arguments)
     for line in dict.fromkeys(line for row in result for line in _complaints(row, shows_gaps=is_table)):
-        print("tfprof-logger:", printable(line), file=sys.stderr)
+        say("tfprof-logger:", line)
     return _status(result, arguments.allow_incomplete)
 
 

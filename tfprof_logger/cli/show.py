@@ -18,7 +18,7 @@ import os
 from typing import Any
 
 from ..outputs.formats import SHEET_FORMATS, tfprof_output
-from ..outputs.without_stacks import without_stacks
+from ..outputs.sharing import without_source
 from ..profiles import Profile, load, profile
 from ..records.errors import ProfileError
 from ..records.log_layout import LOG
@@ -50,40 +50,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if named := tfprof_output(arguments.output):
         arguments.format, arguments.output = arguments.format or named[0], named[1]
-    format = chosen_format(arguments, arguments.path, arguments.graph_path, arguments.op_log_path)
+    runs = [path for part in (arguments.run_meta_path or "").split(",") if (path := part.strip())]
+    format = chosen_format(arguments, arguments.path, arguments.graph_path, arguments.op_log_path, *runs)
     name, settings = view_name(arguments.view), view_settings(arguments)
     view_options(settings)  # A wrong option is refused before the model is read.
-    result = _opened(arguments, settings)
+    result = _opened(arguments, runs, settings)
     if arguments.no_source:
-        result = Profile(without_stacks(result.tables))
+        result = Profile(without_source(result.tables))
     if arguments.peaks:
         result = Profile(result.tables._replace(peaks=arguments.peaks))
     if format in PROFILE_FORMATS:
         checked = view_options(settings)
-        emit_profile(result, arguments, checked.step, checked.variant, source=not arguments.no_source)
+        emit_profile(result, arguments, checked.step, checked.variant)
     else:
         view = result.view(name, css=arguments.css, **settings)
         emit_sheet(view.sheet_for(format), arguments)
-    return Status.FINE if result.complete else Status.INCOMPLETE
+    return Status.INCOMPLETE if result.gaps else Status.FINE
 
 
-def _opened(arguments: argparse.Namespace, view: dict[str, Any]) -> Profile:
+def _opened(arguments: argparse.Namespace, runs: list[str], view: dict[str, Any]) -> Profile:
     path, settings = arguments.path or arguments.graph_path, model_settings(arguments)
     if not path:
         raise ProfileError("Name a model file, a saved profile or a log directory: tfprof-logger show PATH.")
     if arguments.op_log_path or arguments.run_meta_path:
         from ..tfprof_files import tables_with
 
-        log, runs = arguments.op_log_path, [part.strip() for part in (arguments.run_meta_path or "").split(",")]
+        log = arguments.op_log_path and os.path.expanduser(arguments.op_log_path)
         log = os.path.join(log, LOG) if log and os.path.isdir(log) else log
-        return Profile(tables_with(path, log, list(filter(None, runs)), **settings))
-    if view["step"] is not None and view["step"] >= 0 and os.path.isdir(path) and _has_steps(path):
+        return Profile(tables_with(path, log, runs, **settings))
+    if view["step"] is not None and view["step"] >= 0 and _has_steps(os.path.expanduser(path)):
         return load(path, step=view.pop("step"))
     return profile(path, **settings)
 
 
 def _has_steps(folder: str) -> bool:
-    from ..records.local_files import Folder
-    from ..sources.log_directory import steps_of
+    from ..sources.log_directory import is_log, steps_of
+    from ..sources.storage import folder_at
 
-    return bool(steps_of(Folder(folder)))
+    return is_log(folder) and bool(steps_of(folder_at(folder)))

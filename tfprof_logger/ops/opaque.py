@@ -8,7 +8,7 @@ define("PyFunc PyFuncStateless EagerPyFunc", None, gap("it runs Python code"))
 define(
     "XlaCallModule XlaCustomCall{,V2} XlaLaunch{,V2} _XlaRun TPUExecute{,AndUpdateVariables}",
     None,
-    gap("it runs a compiled module whose ops are not in the graph"),
+    gap("it runs a compiled module whose ops are not in the graph", hides_weights=True),
 )
 define(
     """For SymbolicGradient BatchFunction RemoteCall ReduceDataset MapDefun TPUPartitionedCall _If _While
@@ -28,7 +28,7 @@ define(
     BoostedTrees{Flush,Make}QuantileSummaries BoostedTreesMakeStatsSummary BoostedTreesUpdateEnsemble{,V2}
     BoostedTreesQuantileStreamResource{AddSummaries,Flush}""",
     None,
-    gap("its work depends on the trees and the data", hides_macs=False),
+    gap("its work depends on the trees and the data", hides_macs=False, hides_weights=True),
 )
 define(
     """BoostedTrees{Create,Serialize,Deserialize}Ensemble BoostedTrees{EnsembleResourceHandleOp,GetEnsembleStates}

@@ -24,6 +24,7 @@ class Cost(NamedTuple):
     macs: Formula | None = None
     gap: bool = False
     hides_macs: bool = False  # For a gap: whether the work that it hides may hold a contraction.
+    hides_weights: bool = False  # For a gap: whether the op may hold weights of its own.
 
 
 class Rule(NamedTuple):
@@ -92,6 +93,6 @@ def contraction(description: str, macs: Formula, flops: Formula | None = None) -
     return Cost(description, flops, lambda op: macs(op) * (4 if op.outputs[0].dtype in dtypes.COMPLEX else 1))
 
 
-def gap(reason: str, hides_macs: bool = True) -> Cost:
+def gap(reason: str, hides_macs: bool = True, hides_weights: bool = False) -> Cost:
     """Work that cannot be counted. `reason` follows the op's name, as in "it runs Python code"."""
-    return Cost(reason, gap=True, hides_macs=hides_macs)
+    return Cost(reason, gap=True, hides_macs=hides_macs, hides_weights=hides_weights)

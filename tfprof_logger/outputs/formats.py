@@ -10,8 +10,12 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from ..records.errors import ProfileError, listing
+from ..records.paths import MODEL_FILE, is_remote
 from ..views.sheet import Sheet
 from .atomic import write_atomically
+
+_WEIGHTS_OR_LOG = re.compile(r"\.(index|ckpt|tflite|data-\d+-of-\d+)$|\btfprof_log$")
+_HEAD_BYTES = 8192
 
 
 class Style(NamedTuple):
@@ -84,8 +88,25 @@ def style_for(stream: Any, exact: bool = False) -> Style:
     return Style(width or None, colour, exact, ascii_only=not encoding.lower().startswith("utf"))
 
 
+def writable_path(path: str | os.PathLike[str]) -> str:
+    """The local path of an output. It is refused if it holds a model, weights or a log, and not a saved profile."""
+    path = os.path.expanduser(path)
+    if is_remote(path):
+        raise ProfileError(f"{path} is a URL. Write to a local file, and copy that.")
+    if os.path.isfile(path) and any(
+        pattern.search(os.path.realpath(path)) for pattern in (MODEL_FILE, _WEIGHTS_OR_LOG)
+    ):
+        from ..records.saved_profile import is_saved_profile
+
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if head and not is_saved_profile(head):
+            raise ProfileError(f"The output would overwrite {path}, which looks like a model's. Name another file.")
+    return path
+
+
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
-    path = os.fspath(path)
+    path = writable_path(path)
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device must not be replaced.

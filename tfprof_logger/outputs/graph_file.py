@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -9,26 +10,42 @@ from typing import Any
 
 from tensorboard.compat.proto import graph_pb2, node_def_pb2
 
+from ..records import dtypes
 from ..records.log_layout import digest
+from ..records.op_definitions import standard_op_defs
 from ..records.program import Program
 from ..records.tables import PlainShape, Tables, TensorInfo
 
 _LARGEST_CONSTANT = 1024  # Bytes. The Graphs tab shows nothing larger.
 _CONSTANTS = ("Const", "HostConst")
+_HOLDS_TEXT = re.compile(
+    "Table|Regex|String(Format|Join|NGrams)|Join$|Print|Module|CustomCall|ImmutableConst|RecordInput"
+)
 
 
 def graph_of_program(program: Program) -> bytes:
-    """Large constants keep their type and shape, and so read as zeros. The program's graph is not changed.
+    """The program's graph without its weights, text and stacks. The program itself is not changed.
 
+    A constant that is left out keeps its type and shape, and so reads as zeros or empty strings.
     tfprof takes parameters from a node's shape, so a captured variable's placeholder gets the variable's.
     """
     graph = program.graph
     captured = {name: row.tensor.shape for name, row in program.variables.items() if name in program.captures}
-    if captured or any(_large_constants(graph)):
+    has_stacks = hasattr(graph, "debug_info") and graph.HasField("debug_info")
+    if captured or has_stacks or any(_private_values(graph)):
         graph = type(graph)()
         graph.CopyFrom(program.graph)
-        for tensor in _large_constants(graph):
-            tensor.CopyFrom(type(tensor)(dtype=tensor.dtype, tensor_shape=tensor.tensor_shape))
+        if has_stacks:
+            graph.ClearField("debug_info")
+        for value in _private_values(graph):
+            if value.HasField("tensor"):
+                value.tensor.CopyFrom(
+                    type(value.tensor)(dtype=value.tensor.dtype, tensor_shape=value.tensor.tensor_shape)
+                )
+            elif value.s:
+                value.s = b""
+            else:
+                value.list.s[:] = [b""] * len(value.list.s)
         for node in graph.node if captured else ():
             if node.name in captured:
                 _set_shape(node.attr["shape"].shape, captured[node.name])
@@ -53,12 +70,18 @@ def outline_of(tables: Tables, with_inputs: bool) -> str:
     return digest(ascii(described).encode())
 
 
-def _large_constants(graph: Any) -> Iterator[Any]:
+def _private_values(graph: Any) -> Iterator[Any]:
+    """The attributes that hold a large constant or a model's text, such as a vocabulary, a pattern or a file's path."""
+    holds_text = cache(lambda op_type: op_type not in standard_op_defs() or _HOLDS_TEXT.search(op_type))
     for node in chain(graph.node, *(function.node_def for function in graph.library.function)):
-        if node.op in _CONSTANTS and "value" in (attributes := node.attr):
-            value = attributes["value"]
-            if value.ByteSize() > _LARGEST_CONSTANT:
-                yield value.tensor
+        if node.op in _CONSTANTS:
+            value = attributes["value"] if "value" in (attributes := node.attr) else None
+            if value and (value.tensor.dtype == dtypes.STRING or value.ByteSize() > _LARGEST_CONSTANT):
+                yield value
+        elif holds_text(node.op):
+            for key, value in node.attr.items():
+                if not key.startswith("_") and (value.s or value.list.s or value.HasField("tensor")):
+                    yield value
 
 
 def _with_shapes(outputs: tuple[TensorInfo, ...]) -> bytes:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..records.tables import Tables
+from ..records.phases import has_backward_pass
 from ..views.figures import COLUMNS, Figures
+from ..views.index import Index
 from ..views.memory import liveness
 from ..views.options import ViewOptions
 from ..views.sheet import Sheet, caveats, percentage, shape_text
@@ -22,13 +23,19 @@ def _card(key: str, title: str, value: Any, kind: str = "count", exact: bool = T
     return {"key": key, "title": title, "value": value, "kind": kind, "bound": not exact, "detail": detail}
 
 
-def headline(tables: Tables) -> dict[str, Any]:
-    memory = liveness(tables)
+def _work_card(index: Index, key: str, title: str, exact: bool) -> Any:
+    forward = f"{'' if exact else '≥'}{getattr(index.phase_costs['forward'], key):,} forward"
+    detail = forward if has_backward_pass(index.phase_costs) else ""
+    return _card(key, title, getattr(index.tables, key), exact=exact, detail=detail)
+
+
+def headline(index: Index) -> dict[str, Any]:
+    tables, memory = index.tables, liveness(index.tables)
     trainable = f"{tables.trainable_params:,} trainable" if tables.trainable_params != tables.params else ""
     peak, is_sized = max(memory.live_bytes, default=0), memory.exact and bool(memory.buffers)
     totals = [
-        _card("flops", "FLOPs", tables.flops, exact=tables.complete),
-        _card("macs", "MACs", tables.macs, exact=tables.macs_complete),
+        _work_card(index, "flops", "FLOPs", tables.complete),
+        _work_card(index, "macs", "MACs", tables.macs_complete),
         _card("params", "Parameters", tables.params, exact=tables.params_complete, detail=trainable),
         _card("memory", "Peak activations", peak, "bytes", is_sized, "an estimate"),
     ]
@@ -47,7 +54,7 @@ def headline(tables: Tables) -> dict[str, Any]:
         "name": printable(tables.name or "graph"),
         "inputs": [printable(text) for text in [*[f"signature {tables.signature}"] * bool(tables.signature), *inputs]],
         "totals": totals,
-        "complete": tables.complete,
+        "complete": not tables.gaps,
         "caveats": list(map(printable, notes)),
     }
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 from html import escape
 from importlib.resources import files
 
 from ..records.tables import Tables
 from .safe_text import PAGE_POLICY, printable
 from .sections import Sections
-from .without_stacks import without_stacks
+from .sharing import without_source
 
 _SCRIPTS = ("text.js", "table.js", "charts.js", "icicle.js", "profile.js")
 _SHOWN_FIRST = ("summary", "scope-flops", "layers")  # The page is drawn before the browser reads the others.
@@ -18,9 +17,7 @@ _SHOWN_FIRST = ("summary", "scope-flops", "layers")  # The page is drawn before 
 
 def page(tables: Tables, *, source: bool = True) -> str:
     """A document that makes no request. Without `source` it holds no stacks, and no folder of the model's path."""
-    if not source:
-        tables = without_stacks(tables)._replace(name=os.path.basename(tables.name.rstrip("/\\")))
-    sections = Sections(tables)
+    sections = Sections(tables if source else without_source(tables))
     # With no "<" in it, no text can end its element.
     texts = {name: sections.text(name).replace("<", "\\u003c") for name in sections.names}
     data = {
@@ -32,7 +29,7 @@ def page(tables: Tables, *, source: bool = True) -> str:
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">',
             f'<meta http-equiv="Content-Security-Policy" content="{PAGE_POLICY}">',
             '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">',
-            f"<title>{escape(printable(tables.name or 'graph'))}</title>",
+            f"<title>{escape(printable(sections.tables.name or 'graph'))}</title>",
             f"<style>{_asset('page.css')}</style></head><body>",
             *first,
             f"<script>{plotly_script()}</script>",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import gzip
+import os
 import re
 import time
 from datetime import datetime
 from typing import NamedTuple
 
 from ..records import log_layout as layout
+from ..records.errors import ProfileError, warn
 from ..records.generated.profile_pb2 import SavedProfile
 from ..records.local_files import Folder
 from ..records.log_layout import State, digest
@@ -17,6 +19,9 @@ from .atomic import write_atomically
 
 _EVENT_FILE = re.compile(r"events\.out\.tfevents\.[0-9]+\.tfprof")
 _TRACE_FILE = "tfprof.xplane.pb"
+_XPROF_CACHE = re.compile(r"tfprof\.|ALL_HOSTS\.|cache_version\.txt$|\.cached_tools\.json$")
+# Ends each file that we put beside the user's. It is field 2046 of a protocol buffer, which every reader skips.
+_SIGNATURE = b"\xf2\x7f\x0dtfprof-logger"
 _STRUCTURE = ("name", "type", "inputs", "parent", "node", "run_name", "stack")
 
 
@@ -33,20 +38,53 @@ class Contents(NamedTuple):
 
 
 def write_log_directory(folder: Folder, contents: Contents, step: int | None) -> None:
-    state = State.from_bytes(folder.read(layout.STATE)) if folder.has(layout.STATE) else State()
-    _write(folder, layout.GRAPH, contents.graph)
-    if contents.run_meta:
-        _write(folder, layout.RUN_META, contents.run_meta)
-    elif folder.has(layout.RUN_META):
-        folder.files.remove(folder / layout.RUN_META)
-    _write(folder, layout.PROFILE, contents.profile)
+    """A reader finds the earlier profile or this one, at any moment and wherever the writing stops."""
+    state = State.from_bytes(_own_content(folder, layout.STATE, rb'\{"log"'))
+    if step is not None:
+        _own_content(folder, f"{layout.STEPS}/{step}", layout.STEP_HEADER)
+    is_unsigned = bool(state.log) and not state.time_ns
+    names = (layout.GRAPH, layout.RUN_META, layout.PROFILE)
+    theirs = [name for name in names if not is_unsigned and folder.has(name) and not _is_signed(folder, name)]
+    log = digest(contents.log)
+    state = state._replace(pending=(*state.pending, log), time_ns=time.time_ns())
+    _write(folder, layout.STATE, state.to_bytes())
+    profile = layout.INNER_PROFILE if layout.PROFILE in theirs or folder.has(layout.INNER_PROFILE) else layout.PROFILE
+    files = {layout.GRAPH: contents.graph, layout.RUN_META: contents.run_meta, profile: contents.profile}
+    for name, data in files.items():
+        if data and name not in theirs:
+            _write(folder, name, data + _SIGNATURE)
+        elif name not in theirs and folder.has(name):
+            folder.files.remove(folder / name)
     _write(folder, layout.LOG, contents.log)
     if step is not None:
         _keep_step(folder, contents.profile, step)
     label = "latest" if step is None else f"step_{step}"
     _replace_trace(folder, contents.trace, label)
     state = _append_events(folder, state, contents, label, stepped=step is not None)
-    _write(folder, layout.STATE, state._replace(log=digest(contents.log)).to_bytes())
+    _write(folder, layout.STATE, state._replace(log=log, pending=()).to_bytes())
+    for name in theirs:
+        if files.get(name):
+            warn(f"{folder / name} is left as it is, because tfprof-logger did not write it. tfprof would need ours.")
+
+
+def _is_signed(folder: Folder, name: str) -> bool:
+    """Whether a file is one of ours, or has just been removed."""
+    try:
+        with folder.files.GFile(folder / name, "rb") as file:
+            file.seek(-len(_SIGNATURE), os.SEEK_END)
+            return bool(file.read() == _SIGNATURE)
+    except Exception:  # noqa: BLE001 (it is too short or no file, and each file system has its own errors)
+        return not folder.has(name)
+
+
+def _own_content(folder: Folder, name: str, start: bytes) -> bytes:
+    """What a file in our own folder holds. One that does not begin as ours do is refused, unless a crash emptied it."""
+    data = folder.read(name) if folder.has(name) else b""
+    if data.strip(b"\0") and not re.match(start, data):
+        raise ProfileError(
+            f"{folder / name} is in the way, and tfprof-logger did not write it. Move it or log elsewhere."
+        )
+    return data
 
 
 def _write(folder: Folder, name: str, data: bytes) -> None:
@@ -82,7 +120,10 @@ def _replace_trace(folder: Folder, trace: bytes | None, label: str) -> None:
     if trace:
         _write(folder, f"{layout.TRACES}/{datetime.now():%Y_%m_%d_%H_%M_%S_%f}-{label}/{_TRACE_FILE}", trace)
     for name in earlier:
-        folder.files.rmtree(folder / f"{layout.TRACES}/{name}")
+        if all(map(_XPROF_CACHE.match, folder.names(f"{layout.TRACES}/{name}"))):
+            folder.files.rmtree(folder / f"{layout.TRACES}/{name}")
+        else:
+            folder.files.remove(folder / f"{layout.TRACES}/{name}/{_TRACE_FILE}")
 
 
 def _append_events(folder: Folder, state: State, contents: Contents, tag: str, stepped: bool) -> State:
@@ -91,7 +132,7 @@ def _append_events(folder: Folder, state: State, contents: Contents, tag: str, s
     name = f"{layout.OURS}/{state.events}"
     intact = _EVENT_FILE.fullmatch(state.events) and folder.has(name)
     if not intact or folder.files.stat(folder / name).length != state.size:
-        state = State(events=f"events.out.tfevents.{time.time_ns()}.tfprof")
+        state = state._replace(events=f"events.out.tfevents.{time.time_ns()}.tfprof", size=0, graphs=())
         records.append(events.first_record())
     key = contents.graph_key
     if key not in (state.graphs if stepped else state.graphs[-1:]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from html import escape
 
+from ..records.redaction import without_home
 from ..views.sheet import Column, Row, Sheet
 from .cells import NUMERIC, column_texts, footer_rows, shown_columns
 from .formats import Style
@@ -64,4 +65,4 @@ def render_html_table(sheet: Sheet, style: Style) -> str:
             lines.append(f'<tr style="{look}">{"".join(cells)}</tr>')
         lines.append("</tbody></table>")
     lines += [f"<p>{escape(printable(note))}</p>" for note in sheet.notes]
-    return "\n".join([*lines, "</div>\n"])
+    return without_home("\n".join([*lines, "</div>\n"]))

@@ -11,6 +11,7 @@ from tensorboard.compat.proto.tfprof_log_pb2 import CodeDef, OpLogProto
 from ..records.errors import warn
 from ..records.generated.op_log_pb2 import OpLog
 from ..records.log_layout import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG
+from ..records.redaction import without_literals
 from ..records.tables import Frame, Stack, Tables
 
 _LARGEST_COUNT = 2**63 - 1
@@ -28,6 +29,13 @@ class _Strings(dict[str, int]):
 
     def __init__(self) -> None:
         super().__init__(none=0)
+        self.source_lines: set[int] = set()
+
+    def table(self) -> dict[int, str]:
+        """Lines lose their literals only here, since two that differ in those alone must keep their own numbers."""
+        return {
+            number: without_literals(text) if number in self.source_lines else text for text, number in self.items()
+        }
 
     def __missing__(self, text: str) -> int:
         if not text:
@@ -66,7 +74,7 @@ def op_log_bytes(entries: Iterable[Entry], callers: Any = None) -> bytes:
     if callers is not None:
         log = OpLogProto.FromString(log.SerializeToString())
         _merge(log, OpLogProto.FromString(callers.SerializeToString()), strings)
-    log.id_to_string.update({number: text for text, number in strings.items()})
+    log.id_to_string.update(strings.table())
     if clamped:
         warn(f"{len(clamped)} op(s), such as '{clamped[0]}', exceed the log's int64 and are clamped in it.")
     return bytes(log.SerializeToString(deterministic=True))
@@ -83,6 +91,7 @@ class _Frames(dict[Frame, bytes]):
             field: self._strings[text]
             for field, text in zip(_STRING_FIELDS, (frame.file, frame.function, frame.text), strict=True)
         }
+        self._strings.source_lines.add(ids["line_id"])
         self[frame] = CodeDef(traces=[{**ids, "lineno": frame.line or -1, "func_start_line": -1}]).SerializeToString()
         return self[frame]
 
@@ -101,3 +110,4 @@ def _merge(log: Any, theirs: Any, strings: _Strings) -> None:
             for trace in entry.code_def.traces:
                 for field in _STRING_FIELDS:
                     setattr(trace, field, renumbered.get(getattr(trace, field), 0))
+                strings.source_lines.add(trace.line_id)

@@ -19,17 +19,19 @@ from ..views.memory import liveness
 from ..views.op_list import caveat_sheet, op_list_sheet
 from ..views.options import ViewOptions
 from ..views.selection import Document
-from ..views.sheet import Sheet, caveats
+from ..views.sheet import Sheet, caveats, phase_notes
 from .columnar import columnar, for_script
 from .headline import changed_totals, headline
 from .safe_text import printable
+from .sharing import without_home_folders
 
 _CURVE_POINTS = 2000
 
 
 class Sections:
     def __init__(self, tables: Tables) -> None:
-        self.tables, self._index = tables, Index(tables)
+        self.tables = tables = without_home_folders(tables)
+        self._index = Index(tables)
         self._texts: dict[str, str] = {}
         self._making = threading.Lock()
         # A log that came without its graph has no shapes, and so no parameters or memory.
@@ -76,10 +78,10 @@ class Sections:
         return _json(columnar(sheet) | {"totals": changed_totals(sheet)})
 
     def _summary(self) -> dict[str, Any]:
-        return headline(self.tables) | {"tabs": self._tabs, "trees": self._trees, "metrics": self._metrics}
+        return headline(self._index) | {"tabs": self._tabs, "trees": self._trees, "metrics": self._metrics}
 
     def _columnar(self, sheet: Sheet) -> dict[str, Any]:
-        return columnar(sheet, caveats(self.tables))
+        return columnar(sheet, [*phase_notes(self._index), *caveats(self.tables)])
 
     def _view(self, name: str, **options: Any) -> dict[str, Any]:
         return self._columnar(sheet_of(self._index, name, ViewOptions(**options)))

@@ -12,7 +12,7 @@ from ..views.code import user_frames
 from ..views.time_costs import lanes
 from .safe_text import printable
 
-# Only the host's plane feeds the op statistics, so a kernel and the op that launched it are not added up.
+# Only the host's plane feeds the op statistics. A GPU's kernels go there, and the ops that launch them apart.
 _PLANES = {False: "/host:CPU", True: "/device:CUSTOM:0"}
 _GROUP, _STEP_NAME, _FLOPS, _SOURCE, _OPS = range(1, 6)
 # The trace viewer hides a statistic named "flops".
@@ -23,10 +23,15 @@ def xspace(tables: Tables, timings: Sequence[Timing], first_step: int = 0) -> by
     """Each kernel carries the FLOPs of one execution of all the ops that it ran, and their source line."""
     space = XSpace(hostnames=["tfprof"])
     origin = min(timing.start_ns for timing in timings)
-    for accelerator, name in _PLANES.items():
-        if chosen := [timing for timing in timings if timing.accelerator == accelerator]:
+    has_kernels = any(timing.accelerator for timing in timings)
+
+    def is_launch(timing: Timing) -> bool:
+        return has_kernels and not timing.accelerator and "gpu:" in timing.device.lower()
+
+    for of_launches, name in _PLANES.items():
+        if chosen := [timing for timing in timings if is_launch(timing) == of_launches]:
             plane = _Plane(space.planes.add(id=len(space.planes), name=name), tables, origin, first_step)
-            if not accelerator:
+            if not of_launches:
                 plane.add_steps(timings)
             for device, group in groupby(sorted(chosen, key=attrgetter("device")), attrgetter("device")):
                 plane.add_device(device, list(group))

@@ -15,6 +15,7 @@ from werkzeug.exceptions import NotFound
 
 from ..records.errors import ProfileError
 from ..records.local_files import Folder
+from ..records.redaction import without_home, without_secrets
 from .runs import roots_of, runs_in, version_of
 
 if TYPE_CHECKING:
@@ -131,7 +132,8 @@ def _json_route(answer: Callable[[Request], str]) -> Any:
             raise
         except Exception as error:  # noqa: BLE001
             expected = isinstance(error, (ProfileError, OSError))
-            text = json.dumps({"error": str(error) if expected else f"{type(error).__name__}: {error}"})
+            message = str(error) if expected else f"{type(error).__name__}: {error}"
+            text = json.dumps({"error": without_home(without_secrets(message))})
         return http_util.Respond(request, text, "application/json")
 
     return Request.application(route)

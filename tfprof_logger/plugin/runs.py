@@ -10,6 +10,7 @@ from typing import Any
 from ..records import log_layout as layout
 from ..records.errors import ProfileError
 from ..records.local_files import Folder, LocalFiles
+from ..records.redaction import shown_path, without_home
 
 
 class _Confined(LocalFiles):
@@ -40,7 +41,7 @@ def roots_of(context: Any) -> list[tuple[str | None, Folder]]:
 
         names = _parse_event_files_spec(spec)
         if len(names) > 1:
-            names = {path: name or path for path, name in names.items()}
+            names = {path: name or without_home(shown_path(path)) for path, name in names.items()}
     return [(name, Folder(path, _files_for(path))) for path, name in names.items()]
 
 
@@ -64,7 +65,7 @@ def runs_in(roots: list[tuple[str | None, Folder]]) -> Iterator[tuple[str, Folde
 
 def version_of(folder: Folder, step: int | None) -> str:
     """Changes whenever the profile does."""
-    names = (layout.LOG, layout.PROFILE) if step is None else (f"{layout.STEPS}/{step}",)
+    names = (layout.LOG, layout.PROFILE, layout.INNER_PROFILE) if step is None else (f"{layout.STEPS}/{step}",)
     found = [folder.files.stat(folder / name) for name in names if folder.has(name)]
     # Not every remote file system tells the time of a change.
     state = folder.read(layout.STATE) if step is None and folder.has(layout.STATE) else b""

@@ -47,6 +47,7 @@ def _named(*prefixes: str) -> frozenset[int]:
 
 INTEGER = _named("int", "uint")
 UNSIGNED = _named("uint")
+NARROW = _named("int4", "uint4", "int8", "uint8", "int16", "uint16")  # The types that weights are quantised to.
 REAL = _named("float", "bfloat")
 COMPLEX = _named("complex")
 QUANTISED = _named("q")

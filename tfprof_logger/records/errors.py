@@ -4,11 +4,16 @@ import sys
 import warnings
 from collections.abc import Iterable
 
+from .redaction import without_secrets
+
 _NAMES_SHOWN = 20
 
 
 class ProfileError(ValueError):
     """A model, run or option that cannot be used. The message names the cause."""
+
+    def __init__(self, *details: object) -> None:
+        super().__init__(*(without_secrets(each) if isinstance(each, str) else each for each in details))
 
 
 class UnknownNameError(ProfileError):
@@ -41,11 +46,11 @@ def warn(message: str) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("tfprof_logger", "contextlib"):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, ProfileWarning, stacklevel=level)
+    warnings.warn(without_secrets(message), ProfileWarning, stacklevel=level)
 
 
-def listing(names: Iterable[str]) -> str:
+def listing(names: Iterable[str], most: int = _NAMES_SHOWN) -> str:
     """Names for a message, cut short when there are many."""
     names = list(names)
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return (", ".join(names[:_NAMES_SHOWN]) or "none") + more
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + more

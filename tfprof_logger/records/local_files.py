@@ -15,8 +15,13 @@ class _Statistics(NamedTuple):
 class LocalFiles:
     GFile = staticmethod(open)
     exists = staticmethod(os.path.exists)
-    listdir = staticmethod(os.listdir)
     walk = staticmethod(os.walk)
+
+    @staticmethod
+    def listdir(path: str) -> list[str]:
+        with suppress(FileNotFoundError):  # Another writer may have removed it, here and below.
+            return os.listdir(path)
+        return []
 
     @staticmethod
     def makedirs(path: str) -> None:
@@ -28,7 +33,7 @@ class LocalFiles:
 
     @staticmethod
     def remove(path: str) -> None:
-        with suppress(FileNotFoundError):  # Another writer may have been first, here and below.
+        with suppress(FileNotFoundError):
             os.remove(path)
 
     @staticmethod

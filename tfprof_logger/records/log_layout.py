@@ -12,9 +12,12 @@ PROFILE = "profile.tfprof"
 # TensorBoard follows one event file and shows one graph for each folder, so ours are not beside the user's.
 OURS = "tfprof"
 STATE = f"{OURS}/state.json"
+INNER_PROFILE = f"{OURS}/{PROFILE}"  # In use once the user has a file named as PROFILE.
 STEPS = f"{OURS}/steps"
 PARTS = f"{OURS}/parts"
 TRACES = f"{OURS}/plugins/profile"
+
+STEP_HEADER = rb"[0-9a-f]+ [0-9a-f]+"  # The first line of a step's file: the digests of its parts.
 
 TRAINABLE_TAG = "_trainable_variables"
 COUNTED_TAG = "_counted"
@@ -28,6 +31,8 @@ class State(NamedTuple):
     events: str = ""  # The event file that is being appended to.
     size: int = 0  # That file's length after the last whole record.
     graphs: tuple[str, ...] = ()  # The digests of the graphs in it, in order.
+    pending: tuple[str, ...] = ()  # The digests of logs that a call began to write, and may have written.
+    time_ns: int = 0  # When that call began. Release 0.1 has none, and did not sign its files.
 
     def to_bytes(self) -> bytes:
         return json.dumps(self._asdict()).encode()
@@ -37,8 +42,10 @@ class State(NamedTuple):
         """A damaged state is as good as none."""
         try:
             given = json.loads(data)
-            return cls(str(given["log"]), str(given["events"]), int(given["size"]), tuple(map(str, given["graphs"])))
-        except (ValueError, KeyError, TypeError):
+            pending, time_ns = tuple(map(str, given.get("pending", ()))), int(given.get("time_ns", 0))
+            graphs = tuple(map(str, given["graphs"]))
+            return cls(str(given["log"]), str(given["events"]), int(given["size"]), graphs, pending, time_ns)
+        except (AttributeError, ValueError, KeyError, TypeError):
             return cls()
 
 

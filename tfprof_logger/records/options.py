@@ -22,6 +22,9 @@ class Options(NamedTuple):
     run: Run | None = None
 
 
+NO_OPTIONS = Options()
+
+
 def given_for(name: str, given: Mapping[str, Any], alone: bool = True) -> Any:
     """An input's entry in `shapes` or `values`, or None. `alone` says whether it may be the one with no name."""
     return given.get(name, given.get(f"{name}:0", given.get("") if alone else None))

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from .facts import Tensor
-from .tables import Stack, VariableRow
+from .tables import Assumption, Stack, VariableRow
 
 EMPTY: Mapping[Any, Any] = MappingProxyType({})
 
@@ -18,6 +18,7 @@ class Input(NamedTuple):
     example: Tensor | None = None
     # What its first dimension counts: the batch, a ragged tensor's values, or the ends of that tensor's rows.
     leading: Literal["batch", "entries", "splits"] = "batch"
+    is_open: bool = False  # Whether it leaves its batch size open, though it was traced at the one that is counted.
 
 
 def shapes_in_file(function: str, node: Any) -> Sequence[Any]:
@@ -43,6 +44,8 @@ class Program(NamedTuple):
     layer_types: Mapping[str, str] = EMPTY
     live: Any = None  # The concrete function or tf.Graph that it was made from.
     assumes_batch: bool = True  # Whether an unknown leading dimension may be taken as 1.
+    assumptions: Sequence[Assumption] = ()  # Those that were made in reading or tracing it.
+    may_be_cut: bool = False  # Whether it is from a file that lacks the fields which follow a GraphDef's ops.
 
 
 def split_tensor_name(name: str) -> tuple[str, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 
@@ -10,6 +11,11 @@ class Run(NamedTuple):
     records: dict[str, list[Any]]  # NodeExecStats by node name, one for each execution. No stream copies.
     feeds: dict[tuple[str, int], tuple[int, ...] | None]  # Shapes by node and slot.
     fetches: list[tuple[str, int]]
+
+
+def is_executors(device: str) -> bool:
+    """Whether a device's records are of ops. Others list a GPU's kernels and copies, and the waits for them."""
+    return re.search(r"/stream:|/memcpy|/sync$|^/host:", device) is None
 
 
 def kernel_type(record: Any) -> str:

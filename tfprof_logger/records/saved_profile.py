@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from .errors import ProfileError
 from .generated.profile_pb2 import SavedProfile
+from .redaction import shown_path, without_literals
 from .tables import Assumption, Frame, Gap, Measurement, OpRow, Peaks, Tables, TensorInfo, Timing, VariableRow
 
 VERSION = 1
@@ -176,9 +177,17 @@ def _fields(entry: Any, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(entry, name) for name in names}
 
 
+def _gap(entry: Any) -> Gap:
+    gap = Gap(**_fields(entry, Gap._fields))
+    return gap if entry.HasField("hides_flops") else gap._replace(hides_flops=True)
+
+
 def _tables(message: SavedProfile) -> Tables:
     tensors = list(map(_tensor, message.tensors))
-    frames = [Frame(_decoded(f.file), f.line, _decoded(f.function), _decoded(f.text)) for f in message.frames]
+    frames = [
+        Frame(_decoded(f.file), f.line, _decoded(f.function), without_literals(_decoded(f.text)))
+        for f in message.frames
+    ]
     ops = {field: _got(getattr(message.ops, field)) for field in OpRow._fields}
     ops["inputs"] = [tuple(zip(flat[::2], flat[1::2], strict=True)) for flat in ops["inputs"]]
     ops["outputs"] = [tuple([tensors[index] for index in indices]) for indices in ops["outputs"]]
@@ -186,16 +195,17 @@ def _tables(message: SavedProfile) -> Tables:
         ops[alias] = [text or name for text, name in zip(ops[alias], ops["name"], strict=True)]
     timings = [_got(getattr(message.timings, field)) for field in Timing._fields]
     return Tables(
-        name=_decoded(message.name),
+        name=shown_path(_decoded(message.name)),
         signature=message.signature if message.HasField("signature") else None,
         inputs={entry.name: tensors[entry.tensor] for entry in message.inputs},
         outputs=tuple((edge.op, edge.slot) for edge in message.outputs),
         ops=tuple(map(OpRow._make, zip(*ops.values(), strict=True))),
         variables=tuple(
-            VariableRow(v.name, tensors[v.tensor], v.trainable, v.parameter, v.op) for v in message.variables
+            VariableRow(v.name, tensors[v.tensor], v.trainable, v.parameter, v.op, v.unpacked)
+            for v in message.variables
         ),
         stacks=tuple(tuple(frames[index] for index in stack.frames) for stack in message.stacks),
-        gaps=tuple(Gap(**_fields(entry, Gap._fields)) for entry in message.gaps),
+        gaps=tuple(map(_gap, message.gaps)),
         assumptions=tuple(Assumption(**_fields(entry, Assumption._fields)) for entry in message.assumptions),
         layer_types={entry.path: entry.type for entry in message.layer_types},
         timings=tuple(map(Timing._make, zip(*timings, strict=True))),

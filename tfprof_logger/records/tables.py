@@ -65,16 +65,24 @@ class VariableRow(NamedTuple):
     trainable: bool
     parameter: bool = True  # False for optimiser slots, counters and random state.
     op: int = -1  # The row that yields the variable or its handle, if the graph has one.
+    unpacked: int = 0  # How many weights it holds, if several are packed into each element.
+
+    @property
+    def size(self) -> int | None:
+        """The number of weights, or None if it is unknown."""
+        return self.unpacked or self.tensor.size
 
 
 class Gap(NamedTuple):
-    """Work that could not be counted."""
+    """Work or weights that could not be counted."""
 
     op: str
     type: str
     cause: str
     remedy: str
     hides_macs: bool
+    hides_params: bool = False
+    hides_flops: bool = True
 
     def __str__(self) -> str:
         return f"{self.op} ({self.type}): {self.cause}. {self.remedy}"
@@ -83,7 +91,7 @@ class Gap(NamedTuple):
 class Assumption(NamedTuple):
     """A stated choice that leaves the count complete."""
 
-    kind: Literal["batch", "branch", "example"]
+    kind: Literal["batch", "branch", "example", "step", "parameters", "file"]
     name: str
     message: str
 
@@ -155,15 +163,15 @@ class Tables(NamedTuple):
 
     @property
     def params(self) -> int:
-        return sum(v.tensor.size or 0 for v in self.variables if v.parameter)
+        return sum(v.size or 0 for v in self.variables if v.parameter)
 
     @property
     def trainable_params(self) -> int:
-        return sum(v.tensor.size or 0 for v in self.variables if v.parameter and v.trainable)
+        return sum(v.size or 0 for v in self.variables if v.parameter and v.trainable)
 
     @property
     def complete(self) -> bool:
-        return not self.gaps
+        return not any(gap.hides_flops for gap in self.gaps)
 
     @property
     def macs_complete(self) -> bool:
@@ -171,4 +179,5 @@ class Tables(NamedTuple):
 
     @property
     def params_complete(self) -> bool:
-        return all(v.tensor.size is not None for v in self.variables if v.parameter)
+        is_sized = all(v.size is not None for v in self.variables if v.parameter)
+        return is_sized and not any(gap.hides_params for gap in self.gaps)

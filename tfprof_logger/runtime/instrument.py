@@ -112,7 +112,7 @@ def instrument(
     if layers and not is_keras(model):
         raise ProfileError(f"layers=True needs a Keras model, not a {type(model).__name__}.")
     names = _method_names(model, methods)
-    folder = None if out_dir is None else os.path.abspath(out_dir)
+    folder = None if out_dir is None else os.path.abspath(os.path.expanduser(out_dir))
     if folder:
         if os.path.isfile(folder):
             raise ProfileError(f"out_dir must be a folder, but {folder} is a file.")

@@ -17,6 +17,7 @@ from ..sources.protos import Tags, chosen_meta_graph
 from ..sources.saved_calls import CALL
 from ..sources.tracing import has_no_data, is_tensor
 from ..tf_bridge import is_loaded, tensorflow
+from ..tf_bridge.keras_state import random_state_kept
 from .graph_workload import live_graph_workload, saved_workload
 from .inputs import as_array, made_array
 from .live_workload import function_workload
@@ -33,7 +34,8 @@ def runnable(source: Any, tags: Tags, signature: str | None) -> Any:
     if model.keras_model is not None:
         keras = import_module(type(model.keras_model).__module__.partition(".")[0])
         try:
-            return model._replace(keras_model=keras.models.load_model(model.file, compile=False))
+            with random_state_kept():
+                return model._replace(keras_model=keras.models.load_model(model.file, compile=False))
         except (OSError, ValueError) as error:
             raise ProfileError(f"The weights of {model.path} cannot be loaded: {error}") from error
     has_objects = hasattr(model.message, "object_graph_def") and model.message.object_graph_def.nodes

@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ..records.options import Shapes
-from ..records.program import EMPTY, Program
+from ..records.options import NO_OPTIONS, Options
+from ..records.program import Program
 from .files import ModelFile, read_model
 from .protos import Tags, proto_program
 
@@ -19,18 +19,18 @@ def program_of(
     training: bool = False,
     tags: Tags = None,
     stacks: bool = True,
-    shapes: Shapes = EMPTY,
+    options: Options = NO_OPTIONS,
 ) -> Program:
     """Protos, and all files but Keras's, are read without TensorFlow.
 
-    `stacks` says whether they will be asked for. A Keras model is traced with the `shapes` of its inputs.
+    `stacks` says whether they will be asked for. A model is traced at the sizes that `options` give its inputs.
     """
     if isinstance(source, (str, os.PathLike)):
         source = read_model(source, tags)
     if isinstance(source, ModelFile):
-        return source.program(signature, examples, training, shapes=shapes)
+        return source.program(signature, examples, training, options=options)
     if hasattr(source, "SerializeToString"):
         return proto_program(source, signature, examples, training, tags)
     from .live import live_program
 
-    return live_program(source, examples, signature, training, stacks, shapes)
+    return live_program(source, examples, signature, training, stacks, options)

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
 from ..records.errors import ProfileError, listing
+from ..records.paths import is_hidden
 from .diagnosis import no_model_among, refusal
 from .messages import MOST_GROWTH
 
@@ -109,7 +110,7 @@ def _path(member: str, name: str) -> str:
 
 def _chosen(paths: list[str], name: str) -> str:
     """Model zoos pack one model in several forms, so the most telling form wins."""
-    paths = [path for path in paths if not posixpath.basename(path).startswith(".")]  # macOS adds "._" twins.
+    paths = [path for path in paths if not is_hidden(posixpath.basename(path))]  # macOS adds "._" twins.
     for ending in _ENDINGS:
         found = sorted(path for path in paths if path.endswith(ending))
         if ending == "config.json":

@@ -6,6 +6,7 @@ import os
 import re
 
 from ..records.errors import ProfileError
+from ..records.redaction import shown_path
 
 _SOURCE_MODEL = "Pass the TensorFlow model that it was converted from"
 CHECKPOINT = "is a checkpoint, which holds weights but no graph. Pass the SavedModel, or the .meta file saved with it"
@@ -33,7 +34,7 @@ _BY_NAME = {
 
 
 def refusal(name: str, problem: str) -> ProfileError:
-    return ProfileError(f"{name} {problem}.")
+    return ProfileError(f"{shown_path(name)} {problem}.")
 
 
 def not_a_model(name: str, head: bytes, detail: str = "") -> ProfileError:

@@ -6,8 +6,8 @@ import os
 import re
 
 from ..records.errors import ProfileError
+from ..records.paths import MODEL_FILE, SAVED_MODEL_FILES, is_hidden, is_remote
 from . import storage
-from .files import SAVED_MODEL_FILES
 
 _NO_MODEL = re.compile(
     r"(config|label_?map\w*)\.pbtxt$|weights\.(h5|hdf5)$|\.tfevents\."
@@ -22,7 +22,7 @@ def _natural(path: str) -> list[list[str | int]]:
 
 
 def _looks_like_model(name: str) -> bool:
-    return bool(storage.MODEL_FILE.search(name)) and not _NO_MODEL.search(name)
+    return bool(MODEL_FILE.search(name)) and not _NO_MODEL.search(name)
 
 
 def models_at(path: str) -> list[str]:
@@ -58,7 +58,7 @@ def models_in(root: str) -> list[str]:
     pending: list[tuple[str, tuple[str, ...]]] = [(root, ())]
     while pending:
         folder, above = pending.pop()
-        if not storage.is_remote(folder):  # A link may lead back up.
+        if not is_remote(folder):  # A link may lead back up.
             real = os.path.realpath(folder)
             if real in above:
                 continue
@@ -81,4 +81,4 @@ def _listed(folder: str) -> dict[str, bool] | None:
             listed = storage.entries(folder)
     except ProfileError:
         return None
-    return {name: is_folder for name, is_folder in listed.items() if not name.startswith((".", "__MACOSX", "?"))}
+    return {name: listed[name] for name in listed if not (is_hidden(name) or name.startswith(("__MACOSX", "?")))}

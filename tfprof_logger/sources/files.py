@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from typing import IO, Any, NamedTuple
 
 from ..records.errors import ProfileError, listing
 from ..records.log_layout import LOG
-from ..records.options import Options, Shapes
-from ..records.program import EMPTY, Program
+from ..records.options import NO_OPTIONS, Options
+from ..records.paths import SAVED_MODEL_FILES
+from ..records.program import Program
+from ..records.redaction import shown_path
 from ..records.tables import Tables
 from . import storage
 from .debug_info import saved_stacks
@@ -17,17 +20,16 @@ from .layer_types import saved_layer_types
 from .messages import HEAD_BYTES, MOST_FILE_BYTES, graph_message
 from .protos import Tags, chosen_meta_graph, proto_program, signature_names
 
-SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-
 
 class ModelFile(NamedTuple):
-    """A file that has been read, and can be counted any number of times. It holds one of the last three."""
+    """A file that has been read, and can be counted any number of times. It holds a message, a model or tables."""
 
-    path: str
+    path: str  # As it was given, less a URL's secrets.
     file: str  # The path itself, or the saved_model.pb in it.
     message: Any = None  # A MetaGraphDef or GraphDef.
     keras_model: Any = None
     saved: Tables | None = None
+    shared: Collection[str] = ()  # The layers that a Keras file lists once for each model that shares them.
 
     def signatures(self) -> list[str]:
         return signature_names(self.message) if hasattr(self.message, "signature_def") else []
@@ -38,7 +40,7 @@ class ModelFile(NamedTuple):
         examples: Any = (),
         training: bool = False,
         labelled: bool = True,
-        shapes: Shapes = EMPTY,
+        options: Options = NO_OPTIONS,
     ) -> Program:
         """`labelled` adds the layer types and stacks that lie beside a SavedModel. Totals need neither."""
         if self.saved:
@@ -46,8 +48,11 @@ class ModelFile(NamedTuple):
         if self.keras_model is not None:
             from .keras_files import keras_program
 
-            return keras_program(self.keras_model, self.path, examples, signature, training, shapes)
+            return keras_program(self.keras_model, self.path, examples, signature, training, options, self.shared)
         program = proto_program(self.message, signature, examples, training)._replace(name=self.path)
+        if hasattr(self.message, "node"):
+            has_end = self.message.version or any(map(self.message.HasField, ("library", "versions")))
+            program = program._replace(may_be_cut=not has_end)
         if labelled and (data := self.sibling("keras_metadata.pb")):
             program = program._replace(layer_types=saved_layer_types(data))
         if labelled and (data := self.sibling("debug/saved_model_debug_info.pb")):
@@ -81,15 +86,15 @@ class ModelFile(NamedTuple):
 
 def read_model(path: str | os.PathLike[str], tags: Tags = None, constants: bool = False) -> ModelFile:
     """`tags` chooses among a SavedModel's graphs. Only with `constants` is a frozen graph fit to be run."""
-    path = os.fsdecode(path)
-    file = _model_file(os.path.expanduser(path))
-    if os.path.basename(file) == LOG and os.path.isfile(file):
+    file = _model_file(os.path.expanduser(os.fsdecode(path)))
+    path = shown_path(os.fsdecode(path))
+    if os.path.basename(file) == LOG:
         from .log_directory import read_log
 
         with storage.reading(file):
             return ModelFile(path, file, saved=read_log(file))
     with storage.opened(file) as (stream, size):
-        model = ModelFile(path, file, **_content(stream, size, size, file, constants))
+        model = ModelFile(path, file, **_content(stream, size, size, shown_path(file), constants))
     if hasattr(model.message, "meta_graphs"):
         return model._replace(message=chosen_meta_graph(model.message, tags))
     return model
@@ -100,6 +105,8 @@ def _model_file(path: str) -> str:
         raise ProfileError(f"{path!r} is not a path.")
     with storage.reading(path):
         if not storage.is_folder(path):
+            if os.path.isfile(path + ".meta") and not os.path.exists(path):  # A checkpoint's prefix.
+                return path + ".meta"
             if os.path.isfile(path + ".index") and not os.path.exists(path):
                 raise refusal(path, CHECKPOINT)
             return path
@@ -118,7 +125,7 @@ def _model_file(path: str) -> str:
 
 
 def _content(stream: IO[bytes], size: int, stored: int, name: str, constants: bool, packed: bool = False) -> Any:
-    """The field of a ModelFile that a stream fills. If it is `packed`, `stored` is the size of its archive."""
+    """The fields of a ModelFile that a stream fills. If it is `packed`, `stored` is the size of its archive."""
     head = stream.read(HEAD_BYTES)
     stream.seek(0)
     is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
@@ -129,14 +136,16 @@ def _content(stream: IO[bytes], size: int, stored: int, name: str, constants: bo
             if member.name == "config.json":
                 from .keras_files import from_config_file
 
-                return {"keras_model": from_config_file(member.stream, member.size, name)}
+                model, shared = from_config_file(member.stream, member.size, name)
+                return {"keras_model": model, "shared": shared}
             if packed:
                 raise refusal(name, "is an archive within an archive. Unpack it and pass the folder")
             return _content(member.stream, member.size, size, f"{member.name} in {name}", constants, packed=True)
     if head.startswith(b"\x89HDF\r\n"):
         from .keras_files import from_hdf5
 
-        return {"keras_model": from_hdf5(stream, name)}
+        model, shared = from_hdf5(stream, name)
+        return {"keras_model": model, "shared": shared}
     if b"tfprof-logger profile" in head and size <= MOST_FILE_BYTES:
         from ..records.saved_profile import from_bytes, is_saved_profile
 

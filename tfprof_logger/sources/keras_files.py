@@ -4,48 +4,56 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import IO, Any
 
 from ..records.errors import ProfileError
-from ..records.options import Shapes
+from ..records.options import Options
 from ..records.program import Program
 from ..tf_bridge import tensorflow
-from ..tf_bridge.keras_state import with_idf_weights
+from ..tf_bridge.graphs import watching_new_ops
+from ..tf_bridge.keras_state import random_state_kept, with_idf_weights
 from ..tf_bridge.variables import without_storage
 from .diagnosis import refusal
-from .keras_safety import check_config
+from .keras_safety import check_config, mappings_in
+from .keras_sharing import shared_by_id, shared_by_value, with_layers_shared
 from .live import live_program
 from .tracing import reason
 
 MOST_CONFIG_BYTES = 64 << 20
+MOST_OPS = 30_000  # Tracing takes 25 kB for each. The largest of Keras's applications has a fifth of these.
+MOST_UNROLLED_STEPS = 1_000
+_LONGEST_UNROLLED_INPUT = 500_000  # Strides may shorten it to a few steps.
 _DAMAGED = "is a Keras file that is cut short or damaged. Copy or save it again"
 
 
-def from_config_file(stream: IO[bytes], size: int, name: str) -> Any:
-    """From the config.json of a .keras archive."""
+def from_config_file(stream: IO[bytes], size: int, name: str) -> tuple[Any, set[str]]:
+    """The model in the config.json of a .keras archive, and the names of its shared layers."""
     if size > MOST_CONFIG_BYTES:
         raise refusal(name, f"has a configuration of over {MOST_CONFIG_BYTES >> 20} MiB, the limit. Export the model")
     tensorflow(f"Reading {name}")
     text = stream.read(size)
-    return _model(text, name, is_keras_2=b'"batch_input_shape"' in text or b'"tf_keras' in text, is_hdf5=False)
+    model = _model(text, name, is_keras_2=b'"batch_input_shape"' in text or b'"tf_keras' in text, is_hdf5=False)
+    return model, shared_by_id(mappings_in(json.loads(text))) if b"shared_object_id" in text else set()
 
 
-def from_hdf5(stream: IO[bytes], name: str) -> Any:
+def from_hdf5(stream: IO[bytes], name: str) -> tuple[Any, set[str]]:
+    """The model, and the names of the layers that its inner models share."""
     if not find_spec("h5py"):  # It comes with TensorFlow, which is slow to import and may not be needed.
         tensorflow(f"Reading {name}")
     try:
         with import_module("h5py").File(stream, "r") as file:
             text, version = file.attrs.get("model_config"), file.attrs.get("keras_version")
-    except (OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError):
+            shared = shared_by_value(file["model_weights"]) if text is not None and "model_weights" in file else set()
+    except (AttributeError, OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError):
         raise refusal(name, _DAMAGED) from None
     if text is None:
         raise refusal(name, "holds weights or data but no model. Save it with model.save(), not save_weights()")
     tensorflow(f"Reading {name}")
-    return _model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True)
+    return _model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True), shared
 
 
 def _with_tuples(item: dict[str, Any]) -> Any:
@@ -66,7 +74,9 @@ def _model(text: Any, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
     keras = import_module("tf_keras" if is_keras_2 and find_spec("tf_keras") else "keras")
     try:
         check_config(config, keras, name)
-        with without_storage(), _quietly():
+        if _may_unroll_without_end(config):
+            raise _too_long(name, MOST_OPS)
+        with without_storage(), _building(name, MOST_OPS):
             if not is_hdf5:
                 return with_idf_weights(keras.utils.deserialize_keras_object(config, safe_mode=True))
             if not hasattr(keras, "ops"):  # Keras 2
@@ -81,20 +91,58 @@ def _model(text: Any, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
 
 
 def keras_program(
-    model: Any, name: str, examples: Sequence[Any], signature: str | None, training: bool, shapes: Shapes
+    model: Any,
+    name: str,
+    examples: Sequence[Any],
+    signature: str | None,
+    training: bool,
+    options: Options,
+    shared: Collection[str],
 ) -> Program:
+    """The copies of each layer that is named in `shared` count as one."""
     try:
-        with _quietly():
-            return live_program(model, examples, signature, training, shapes=shapes)._replace(name=name)
+        with _building(name, MOST_OPS * (3 if training else 1)):
+            program = live_program(model, examples, signature, training, options=options)._replace(name=name)
     except ProfileError:
         raise
     except Exception as error:  # The layers run on whatever settings the file gave them.
         raise refusal(name, f"holds a model that fails when called: {reason(error)}. Export a SavedModel") from error
+    return with_layers_shared(program, model, shared) if shared else program
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Keras's warnings on how a model is put together are for its author, and have no bearing on the count."""
-    with warnings.catch_warnings():
+def _building(name: str, most_ops: int) -> Iterator[None]:
+    """The scope in which a file's layers are built or called. It limits their ops, and leaves the caller's seeds.
+
+    Keras's warnings on how a model is put together are for its author, and have no bearing on the count.
+    """
+    made = 0
+
+    def watch(outputs: int) -> None:
+        nonlocal made
+        made += most_ops if outputs > MOST_UNROLLED_STEPS else 1
+        if made > most_ops:
+            raise OverflowError
+
+    with warnings.catch_warnings(), random_state_kept(), watching_new_ops(watch):
         warnings.filterwarnings("ignore", module=r"(tf_)?keras\b")
-        yield
+        try:
+            yield
+        except Exception:
+            if made <= most_ops:
+                raise
+    if made > most_ops:
+        raise _too_long(name, most_ops)
+
+
+def _may_unroll_without_end(config: Any) -> bool:
+    """Whether a layer unrolls and an input is so long that just splitting it into steps would take seconds."""
+    mappings = list(mappings_in(config))
+    shapes = [item.get("batch_shape") or item.get("batch_input_shape") or [item.get("n")] for item in mappings]
+    is_long = any(isinstance(size, int) and size > _LONGEST_UNROLLED_INPUT for shape in shapes for size in shape)
+    return is_long and any(item.get("unroll") for item in mappings)
+
+
+def _too_long(name: str, most_ops: int) -> ProfileError:
+    limit = f"{MOST_UNROLLED_STEPS:,} steps or {most_ops:,} ops, the limit"
+    return refusal(name, f"unrolls to over {limit}. If you trust it, load it with Keras and pass the model")

@@ -6,6 +6,7 @@ Keras's safe mode is not enough: .h5 files bypass it, and many releases import a
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import reduce
 from importlib import import_module
@@ -35,10 +36,11 @@ _KINDS = (
     "Quantizer",
     "QuantizationConfig",
 )
+_OLD_NAMES = ("BatchNormalizationV1", "BatchNormalizationV2", "LSTMCellV1", "GRUCellV1")  # Keras maps these to its own.
 _REMEDY = "If you trust it, load it with Keras yourself and pass the model to tfprof_logger.profile(), or export it"
 
 
-def _mappings(config: Any) -> Iterator[dict[str, Any]]:
+def mappings_in(config: Any) -> Iterator[dict[str, Any]]:
     pending = [config]
     while pending:
         item = pending.pop()
@@ -50,7 +52,7 @@ def _mappings(config: Any) -> Iterator[dict[str, Any]]:
 
 
 def check_config(config: Any, keras: Any, name: str) -> None:
-    for item in _mappings(config):
+    for item in mappings_in(config):
         if isinstance(item.get("vocabulary"), str):
             raise _unsafe(name, "has a layer that reads its vocabulary from another file")
         if "class_name" in item:
@@ -104,7 +106,9 @@ def _is_own_function(keras: Any, module: Any, function: str) -> bool:
 
 def _is_own_class(keras: Any, module: Any, kind: str) -> bool:
     if not module:  # Keras looks such a name up among its layers, initialisers and the like, and imports nothing.
-        return kind[:1].isupper() and kind.isidentifier()
+        homes = [home for name, home in sys.modules.copy().items() if name.startswith(f"{keras.__name__}.")]
+        is_known = kind in _OLD_NAMES or any(kind in getattr(home, "__dict__", ()) for home in homes)
+        return kind[:1].isupper() and is_known
     if not _OWN_MODULE.fullmatch(str(module)):
         return False
     try:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..records.errors import ProfileError, listing
-from ..records.options import Shapes
-from ..records.program import EMPTY, Program
+from ..records.options import NO_OPTIONS, Options
+from ..records.program import Program
 from ..tf_bridge import tensorflow
 from .composites import described_inputs
 from .keras_objects import handle_key, is_keras, owners_of, weights_of
 from .layer_types import live_layer_types
 from .live_graph import fact_of, function_program, graph_program, variable_row
+from .traced_sizes import has_open_batch
 from .tracing import example_tensors, trace
 
 
@@ -22,7 +23,7 @@ def live_program(
     signature: str | None,
     training: bool,
     stacks: bool = True,
-    shapes: Shapes = EMPTY,
+    options: Options = NO_OPTIONS,
 ) -> Program:
     tf = tensorflow("Profiling a live graph, function or model")
     if source is None:
@@ -54,7 +55,7 @@ def live_program(
             f"An object of type {type(source).__name__} cannot be profiled. "
             "Pass a path, a tf.Graph, a GraphDef, a function or a Keras model."
         )
-    traced = trace(source, examples, training, shapes)
+    traced = trace(source, examples, training, options)
     model = getattr(source, "__self__", source)  # A method, such as `train_step`, has its model's weights.
     weights = {handle_key(v): variable_row(v, name, trainable) for v, name, trainable in weights_of(model)}
     graph = traced.function.graph
@@ -68,6 +69,10 @@ def live_program(
             name: entry._replace(example=fact_of(example, name))
             for (name, entry), example in zip(inputs.items(), given, strict=True)
         }
+    if len(traced.specs) == len(inputs):
+        for (name, entry), spec in zip(inputs.items(), traced.specs, strict=True):
+            if has_open_batch(spec):
+                inputs[name] = entry._replace(declared=fact_of(spec, name), is_open=True)
     named = source.graph if traced.function is source else source
     name = str(getattr(named, "__name__", None) or getattr(named, "name", None) or type(source).__name__)
     return program._replace(
@@ -76,6 +81,7 @@ def live_program(
         inputs=described_inputs(inputs, graph, traced.input_names),
         weights=list(weights.values()),
         live=traced.function,
+        assumptions=traced.assumptions,
         layer_types=live_layer_types(owners),
     )
 

@@ -14,6 +14,7 @@ from ..records.tables import TensorInfo, VariableRow
 from ..tf_bridge import tensorflow
 from ..tf_bridge.graphs import LiveOps, variable_behind
 from ..tf_bridge.registry import registered_op_def
+from ..tf_bridge.variables import first_copy
 from .keras_objects import Role, handle_key
 
 
@@ -37,11 +38,11 @@ def graph_program(graph: Any, stacks: bool) -> Program:
 def _collected_variables(graph: Any) -> dict[str, VariableRow]:
     trainable = {id(variable) for variable in graph.get_collection("trainable_variables")}
     rows = {}
-    for collection in ("local_variables", "variables", "trainable_variables"):
+    for collection in ("local_variables", "variables", "global_step", "trainable_variables"):
         for variable in graph.get_collection(collection):
             if not getattr(graph, "building_function", False) and hasattr(variable, "op"):
                 row = variable_row(variable, variable.op.name, id(variable) in trainable)
-                rows[variable.op.name] = row._replace(parameter=collection != "local_variables")
+                rows[variable.op.name] = row._replace(parameter=collection in ("variables", "trainable_variables"))
     return rows
 
 
@@ -54,17 +55,19 @@ def function_program(
     """
     program = graph_program(graph, stacks)
     known = {handle_key(variable): variable for variable in graph.variables}
-    variables, captures = {}, {}
+    rows, variables, vouched = dict(weights), {}, dict[str, None]()
+    captures = {inner.op.name: _captured(inner, inner) for inner in graph.deferred_internal_captures}
     for outer, inner in graph.captures:
-        name = inner.op.name
+        name, variable = inner.op.name, first_copy(outer)
+        key = id(outer) if variable is None else handle_key(variable)  # Mirrored copies are one variable.
         captures[name] = _captured(outer, inner)
-        if id(outer) in weights:
-            variables[name] = weights[id(outer)]
-        elif (variable := known.get(id(outer))) is not None:
+        if key not in rows and (variable := known.get(key, variable)) is not None:
             row = variable_row(variable, variable.name.removesuffix(":0"), variable.trainable)
-            role = roles.get(id(outer), Role(row.trainable, parameter=not weights))
-            variables[name] = row._replace(**role._asdict())
-    vouched = {inner.op.name: None for outer, inner in graph.captures if id(outer) in weights or id(outer) in roles}
+            rows[key] = row._replace(**roles.get(key, Role(row.trainable, parameter=not weights))._asdict())
+        if key in rows:
+            variables[name] = rows[key]
+        if key in weights or key in roles:
+            vouched[name] = None
     inputs = {}
     for tensor in graph.inputs:
         name = tensor.op.name

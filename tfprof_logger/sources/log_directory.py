@@ -14,6 +14,7 @@ from ..records.local_files import Folder
 from ..records.log_layout import State, digest
 from ..records.saved_profile import from_bytes
 from ..records.tables import Tables
+from . import storage
 from .op_log import log_tables, parsed_log
 
 _LARGEST_PART = 2**30  # Bytes, unpacked. A million ops take a tenth of it.
@@ -21,11 +22,12 @@ _LARGEST_PART = 2**30  # Bytes, unpacked. A million ops take a tenth of it.
 
 def is_log(path: str) -> bool:
     """Whether this is a `tfprof_log` or the folder that holds one."""
-    return os.path.isfile(os.path.join(_folder_of(path), layout.LOG))
+    with storage.reading(path):
+        return "?" not in path.partition("://")[2] and storage.is_file(_folder_of(path) / layout.LOG)
 
 
 def read_log(path: str, step: int | None = None) -> Tables:
-    return read_folder(Folder(_folder_of(path)), step)
+    return read_folder(_folder_of(path), step)
 
 
 def steps_of(folder: Folder) -> list[int]:
@@ -35,15 +37,24 @@ def steps_of(folder: Folder) -> list[int]:
 def read_folder(folder: Folder, step: int | None = None) -> Tables:
     if step is not None:
         return _step(folder, step)
-    log = folder.read(layout.LOG)
-    is_ours = folder.has(layout.STATE) and State.from_bytes(folder.read(layout.STATE)).log == digest(log)
-    if is_ours and folder.has(layout.PROFILE):
-        return from_bytes(folder.read(layout.PROFILE), folder / layout.PROFILE)
+    state, earlier = _state(folder), None
+    while state != earlier:  # A writer names its log in the state before it writes it.
+        log = folder.read(layout.LOG)
+        if digest(log) in (state.log, *state.pending):
+            if name := next(filter(folder.has, (layout.INNER_PROFILE, layout.PROFILE)), None):
+                return from_bytes(folder.read(name), folder / name)
+            break
+        state, earlier = _state(folder), state
     return log_tables(parsed_log(log, folder / layout.LOG), layout.LOG)
 
 
-def _folder_of(path: str) -> str:
-    return os.path.dirname(path) if os.path.basename(path) == layout.LOG and os.path.isfile(path) else path
+def _state(folder: Folder) -> State:
+    return State.from_bytes(folder.read(layout.STATE)) if folder.has(layout.STATE) else State()
+
+
+def _folder_of(path: str) -> Folder:
+    is_file = os.path.basename(path) == layout.LOG and not os.path.isdir(path)
+    return storage.folder_at(os.path.dirname(path) if is_file else path)
 
 
 def _step(folder: Folder, step: int) -> Tables:
@@ -52,7 +63,7 @@ def _step(folder: Folder, step: int) -> Tables:
         raise ProfileError(f"{folder.path} has no step {step}. Its steps are: {listing(map(str, steps_of(folder)))}.")
     line, _, timings = folder.read(name).partition(b"\n")
     try:
-        if not re.fullmatch(rb"[0-9a-f]+ [0-9a-f]+", line):
+        if not re.fullmatch(layout.STEP_HEADER, line):
             raise EOFError
         parts = [folder.read(f"{layout.PARTS}/{key}") for key in line.decode().split()]
         data = b"".join(gzip.GzipFile(fileobj=BytesIO(part)).read(_LARGEST_PART) for part in [*parts, timings])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -9,9 +10,16 @@ from tensorboard.compat.proto import tfprof_log_pb2
 
 from ..records.errors import ProfileError
 from ..records.log_layout import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG
+from ..records.redaction import without_literals
 from ..records.tables import Frame, Gap, OpRow, Stack, Tables, TensorInfo, VariableRow
 
 _UNKNOWN = TensorInfo("unknown", None)
+# Each is matched with an op's own name, and with the functions in its stack.
+_PRODUCT = re.compile(
+    r"(batch_?)?mat_?mul(_?v\d)?(_\d+)?|conv[123]d(_\d+)?|depthwise(_?conv2d_?native)?(_\d+)?|bias_?add", re.I
+)
+_MAY_NOT_RUN = re.compile(r"(^|/)(Initializer|cond|case|switch_case)(_\d+)?(/|$)")
+_SETS_UP = ("_init_from_args", "cond", "case")
 _REMEDY = "Write the log with tfprof_logger.write_op_log, which keeps the whole profile beside it."
 
 
@@ -38,7 +46,7 @@ def stacks_of(log: Any) -> dict[str, Stack]:
                         texts.get(trace.file_id, ""),
                         max(trace.lineno, 0),
                         texts.get(trace.function_id, ""),
-                        texts.get(trace.line_id, ""),
+                        without_literals(texts.get(trace.line_id, "")),
                     )
                     for trace in entry.code_def.traces
                 )
@@ -46,21 +54,37 @@ def stacks_of(log: Any) -> dict[str, Stack]:
     return stacks
 
 
+def _surely_runs(name: str, stack: Stack) -> bool:
+    """Whether an op in TensorFlow's own log is a product of the model's, with a figure that is not too high.
+
+    That log also lists initialisers and both sides of a branch, and overstates the gradients of some convolutions.
+    """
+    inner = [frame.function for frame in stack if "tensorflow" in frame.file]
+    wrappers = [frame.function for frame in stack if re.search(r"\bgen_\w+\.py$", frame.file)]
+    is_product = _PRODUCT.fullmatch(wrappers[-1] if wrappers else name.rpartition("/")[2])
+    return bool(is_product) and not _MAY_NOT_RUN.search(name) and set(inner).isdisjoint(_SETS_UP)
+
+
 def log_tables(log: Any, name: str) -> Tables:
     """What a log says without its graph: names, FLOPs and stacks. It has no types, shapes or MACs."""
     entries = [entry for entry in log.log_entries if COUNTED_TAG in entry.types]
     cause = "a log alone holds no op types or shapes, and lists an op in a loop for one trip"
+    by_name, doubtful = stacks_of(log), set[str]()
     if not entries:
         entries = log.log_entries
+        doubtful = {e.name for e in entries if e.float_ops > 0 and not _surely_runs(e.name, by_name.get(e.name, ()))}
         cause = "TensorFlow's logger records no op types or shapes, and leaves out the ops that it cannot count"
-    by_name = stacks_of(log)
+        if doubtful:
+            rest = sum(entry.float_ops for entry in entries if entry.name in doubtful)
+            cause += f"; only its products and biases are added up, as its other {rest:,} FLOPs may never run in a step"
     stacks = {id(stack): stack for stack in by_name.values()}
     numbers = {key: number for number, key in enumerate(stacks)}
     ops, variables = [], []
     for row, entry in enumerate(entries):
-        flops, stack = max(entry.float_ops, 0), numbers.get(id(by_name.get(entry.name)), -1)
+        flops = 0 if entry.name in doubtful else max(entry.float_ops, 0)
+        stack = numbers.get(id(by_name.get(entry.name)), -1)
         op = OpRow(entry.name, "", flops, 0, 1, "counted", (), (), -1, entry.name, entry.name, stack)
-        ops.append(op._replace(status="gap") if GAP_TAG in entry.types else op)
+        ops.append(op._replace(status="gap") if GAP_TAG in entry.types or entry.name in doubtful else op)
         if TRAINABLE_TAG in entry.types:
             variables.append(VariableRow(entry.name, _UNKNOWN, True, op=row))
     gap = Gap(name, "OpLogProto", cause, _REMEDY, hides_macs=True)

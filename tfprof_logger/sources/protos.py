@@ -14,7 +14,7 @@ from ..tf_bridge.registry import registered_op_def
 from .saved_calls import CALL, call_program
 from .saved_variables import collection_variables, object_variables
 
-_DEFAULT_SIGNATURE = "serving_default"
+_DEFAULT_SIGNATURES = ("serving_default", "default")  # The second is that of a Hub module of TensorFlow 1.
 Tags = Collection[str] | str | None  # As text, they are separated by commas.
 
 
@@ -38,13 +38,15 @@ def proto_program(
 
 
 def chosen_meta_graph(saved_model: Any, tags: Tags = None) -> Any:
-    """The one with these tags; without any, the only one or the one for serving."""
+    """The one with these tags; without any, the only one, the one for serving, or a Hub module's with no tags."""
     by_tags = {frozenset(graph.meta_info_def.tags): graph for graph in saved_model.meta_graphs}
     if tags is None and len(by_tags) == 1:
         return saved_model.meta_graphs[0]
     if isinstance(tags, str):
         tags = tags.replace(",", " ").split()
-    wanted = frozenset(["serve"] if tags is None else tags)
+    if tags is None:
+        tags = [] if frozenset() in by_tags and frozenset(["serve"]) not in by_tags else ["serve"]
+    wanted = frozenset(tags)
     if wanted not in by_tags:
         sets = listing(f"[{','.join(sorted(tag_set))}]" for tag_set in by_tags)
         raise ProfileError(
@@ -63,12 +65,13 @@ def _chosen_signature(meta_graph: Any, wanted: str | None) -> str | None:
         raise ProfileError(f"The model has no signature '{wanted}'. Its signatures are: {listing(names)}.")
     if wanted is not None or not names:
         return wanted
-    if _DEFAULT_SIGNATURE not in names and len(names) > 1:
+    defaults = [name for name in _DEFAULT_SIGNATURES if name in names]
+    if not defaults and len(names) > 1:
         raise ProfileError(
             f"The model has several signatures: {listing(names)}. "
             "Choose one with --signature (in Python, signature=), or use `report --all-signatures`."
         )
-    return _DEFAULT_SIGNATURE if len(names) > 1 else names[0]
+    return (defaults or names)[0]
 
 
 def _meta_graph_program(meta_graph: Any, wanted: str | None) -> Program:
@@ -78,9 +81,9 @@ def _meta_graph_program(meta_graph: Any, wanted: str | None) -> Program:
     program = call_program(meta_graph) if has_objects and signature is None else Program(meta_graph.graph_def)
     program = program._replace(op_def=lambda name: op_defs.get(name) or registered_op_def(name))
     if has_objects:
-        whole_model = signature in (_DEFAULT_SIGNATURE, "serve", None)
-        variables, weights = object_variables(meta_graph.object_graph_def, program.graph, whole_model)
-        program = program._replace(variables=variables, weights=weights)
+        whole_model = signature in (*_DEFAULT_SIGNATURES, "serve", None)
+        variables, weights, guesses = object_variables(meta_graph.object_graph_def, program.graph, whole_model)
+        program = program._replace(variables=variables, weights=weights, assumptions=guesses)
     else:
         program = program._replace(variables=collection_variables(meta_graph))
     if signature is None:

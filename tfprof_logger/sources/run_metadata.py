@@ -6,12 +6,10 @@ import re
 from typing import Any
 
 from ..records.errors import ProfileError, warn
-from ..records.run import Run, output_shapes
+from ..records.run import Run, is_executors, output_shapes
 
 # A session names the nodes that it adds after their tensors. A remote one sends and receives instead.
 _BOUNDARY = re.compile(r"_(?:(arg|retval)_(.+)_(\d+)_\d+|(recv|send)_(.+)_(\d+))")
-# A GPU's kernels are listed again under each stream, and under "stream:all".
-_COPY = re.compile(r"/stream:|/memcpy|^/host:")
 
 
 def run_of(run_meta: Any) -> Run | None:
@@ -22,7 +20,7 @@ def run_of(run_meta: Any) -> Run | None:
         raise ProfileError(f"run_meta must be a RunMetadata, not {type(run_meta).__name__}.")
     run = Run(run_meta, {}, {}, [])
     for device in run_meta.step_stats.dev_stats:
-        if not _COPY.search(device.device):
+        if is_executors(device.device):
             for record in device.node_stats:
                 run.records.setdefault(record.node_name, []).append(record)
     if not run.records:

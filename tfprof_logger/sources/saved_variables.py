@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import variable_pb2
 
 from ..records import dtypes
-from ..records.errors import ProfileError
+from ..records.errors import ProfileError, listing
 from ..records.facts import dims_from_proto, plain_dims
 from ..records.program import split_tensor_name
 from ..records.symbols import Origin
-from ..records.tables import TensorInfo, VariableRow
+from ..records.tables import Assumption, TensorInfo, VariableRow
+
+_KEEP_STATE = ("_tf_keras_metric", "optimizer")
+_SEED = re.compile(r"(^|/)seed_generator_state(_\d+)*$")  # Keras 3's name for its random state.
+_TOTAL = re.compile(r"(^|/)(total|count|(true|false)_(posi|nega)tives)(_\d+)*$")
 
 
 def _info(name: str, dtype: int, shape: Any) -> TensorInfo:
@@ -29,7 +34,7 @@ def collection_variables(meta_graph: Any) -> dict[str, VariableRow]:
         except DecodeError:
             raise ProfileError(f"The collection '{collection}' is damaged. Export the model again.") from None
 
-    trainable, local = names("trainable_variables"), names("local_variables")
+    trainable, local = names("trainable_variables"), names("local_variables") | names("global_step")
     listed = trainable | local | names("variables")
     return {
         node.name: VariableRow(
@@ -45,8 +50,8 @@ def collection_variables(meta_graph: Any) -> dict[str, VariableRow]:
 
 def object_variables(
     object_graph: Any, graph: Any, whole_model: bool
-) -> tuple[dict[str, VariableRow], list[VariableRow]]:
-    """The variables by the node that passes each to a signature and, for a `whole_model` of Keras's, its weights."""
+) -> tuple[dict[str, VariableRow], list[VariableRow], list[Assumption]]:
+    """The variables by the node that passes each to a signature, the weights of a Keras `whole_model`, and guesses."""
     objects, functions = object_graph.nodes, object_graph.concrete_functions
     rows: dict[int, VariableRow] = {}
     lists = {
@@ -58,14 +63,17 @@ def object_variables(
     # Keras 2 leaves the variables of a frozen layer marked as trainable.
     frozen = set(lists["variables"]) - set(lists["trainable_variables"]) if is_keras else set()
 
+    state = {slot.slot_variable_node_id for owner in objects for slot in owner.slot_variables}
+    state.update(
+        child.node_id for owner in objects if owner.user_object.identifier in _KEEP_STATE for child in owner.children
+    )
+
     def row(number: int) -> VariableRow | None:
         if number not in rows and 0 <= number < len(objects) and objects[number].HasField("variable"):
             variable = objects[number].variable
-            is_seed = "seed_generator_state" in variable.name
-            info = _info(variable.name, variable.dtype, variable.shape)
-            rows[number] = VariableRow(
-                variable.name, info, variable.trainable and number not in frozen, parameter=not is_seed
-            )
+            info, trainable = _info(variable.name, variable.dtype, variable.shape), variable.trainable
+            is_state = number in state or (not trainable and "int" in info.dtype and _SEED.search(variable.name))
+            rows[number] = VariableRow(variable.name, info, trainable and number not in frozen, not is_state)
         return rows.get(number)
 
     # Names can repeat, so a handle is matched by its place among the captures of a signature's call.
@@ -77,13 +85,15 @@ def object_variables(
                 if variable := row(number):
                     variables[split_tensor_name(tensor)[0]] = variable
     if not whole_model or not is_keras:
-        return variables, []
-    listed = map(row, lists["variables"])
-    return variables, [variable for variable in listed if variable and variable.parameter and not _is_metric(variable)]
+        return variables, [], []
+    captured = set(rows)
+    listed = {number: variable for number in lists["variables"] if (variable := row(number)) and variable.parameter}
+    unused = [number for number in listed if number not in captured]
+    totals = [listed.pop(number).name for number in unused if _is_total(listed[number])]
+    message = f"from their names, these unused variables are taken for a metric's state: {listing(totals, 3)}"
+    return variables, list(listed.values()), [Assumption("parameters", totals[0], message)] if totals else []
 
 
-def _is_metric(variable: VariableRow) -> bool:
-    """Keras lists a model's metric accumulators among its variables, but not among its parameters."""
-    accumulators = ("total", "count", "true_positives", "false_positives", "true_negatives", "false_negatives")
-    is_accumulator = variable.name.rpartition("/")[2].rstrip("_0123456789") in accumulators
-    return is_accumulator and not variable.trainable and "float" in variable.tensor.dtype
+def _is_total(variable: VariableRow) -> bool:
+    """Whether a variable is named as a metric's are. An export lists those beside the weights, with no owner."""
+    return not variable.trainable and "float" in variable.tensor.dtype and _TOTAL.search(variable.name) is not None

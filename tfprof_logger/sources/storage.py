@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 from ..records.errors import ProfileError
+from ..records.local_files import Folder
+from ..records.log_layout import LOG
+from ..records.paths import MODEL_FILE, is_remote
+from ..records.redaction import shown_path
+from .web import web_client
 
 MOST_DOWNLOADED_BYTES = 64 << 30
-MODEL_FILE = re.compile(r"\.(pb|pbtxt|graphdef|meta|keras|h5|hdf5|zip|tar|tar\.gz|tgz|tfprof)$", re.IGNORECASE)
 _BLOCK = 1 << 20  # Small, so that reading ahead fetches little of the weights that are skipped.
-_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
-
-
-def is_remote(path: str) -> bool:
-    return _URL.match(path) is not None
 
 
 def is_web(path: str) -> bool:
@@ -36,20 +34,31 @@ def reading(path: str) -> Iterator[None]:
         yield
     except (ProfileError, MemoryError):
         raise
-    except FileNotFoundError as error:
-        cause = f" ({error.__cause__})" if error.__cause__ else ""
-        raise ProfileError(f"{path} does not exist{cause}. Check the path.") from None
     except Exception as error:
         if not isinstance(error, OSError) and not is_remote(path):
             raise
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise ProfileError(f"{path} cannot be read: {reason.rstrip('.')}.") from error
+        # A remote error's own text may hold the URL's secrets.
+        raise ProfileError(f"{shown_path(path)} {_problem(error)}.") from None if is_remote(path) else error
+
+
+def _problem(error: BaseException) -> str:
+    """fsspec reports any failure of a web server as a missing file, with the real one as its cause."""
+    is_missing = isinstance(error, FileNotFoundError)
+    error = (is_missing and error.__cause__) or error
+    status = getattr(error, "status", None)
+    if isinstance(error, FileNotFoundError) or status in (404, 410) or (is_missing and isinstance(error, KeyError)):
+        return "does not exist. Check the path"
+    if isinstance(status, int):
+        return f"cannot be read: the server answered {status} {getattr(error, 'message', '')}".rstrip()
+    reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return f"cannot be read: {reason.rstrip('.')}"
 
 
 def _remote(url: str) -> tuple[Any, str]:
     import fsspec
 
-    file_system, inner = fsspec.core.url_to_fs(url)
+    settings = {"get_client": web_client} if is_web(url) else {}
+    file_system, inner = fsspec.core.url_to_fs(url, **settings)
     return file_system, inner
 
 
@@ -66,7 +75,8 @@ def is_folder(path: str) -> bool:
     file_system, inner = _remote(path)
     if is_web(path):  # There `isdir` would download a whole model to look for links in it.
         is_plain = "?" not in path and not MODEL_FILE.search(path)
-        return is_plain and (is_file(joined(path, "saved_model.pb")) or _is_page(file_system, inner))
+        holds_model = is_plain and any(is_file(joined(path, name)) for name in ("saved_model.pb", LOG))
+        return holds_model or (is_plain and _is_page(file_system, inner))
     return bool(file_system.isdir(inner))
 
 
@@ -96,6 +106,7 @@ def matches(pattern: str) -> list[str]:
 @contextmanager
 def opened(path: str) -> Iterator[tuple[IO[bytes], int]]:
     """A stream that can seek, and its size."""
+    path = os.path.expanduser(path)
     with reading(path), ExitStack() as stack:
         if is_remote(path):
             stream = _remote_stream(path, stack)
@@ -131,3 +142,29 @@ def _serves_ranges(stream: IO[bytes]) -> bool:
     except ValueError:
         return False
     return True
+
+
+class _RemoteFiles:
+    """The part of `tf.io.gfile` that reading a `Folder` needs."""
+
+    @staticmethod
+    @contextmanager
+    def GFile(url: str, mode: str) -> Iterator[IO[bytes]]:  # noqa: N802
+        with opened(url) as (stream, _):
+            yield stream
+
+    @staticmethod
+    def exists(url: str) -> bool:
+        with reading(url):
+            file_system, inner = _remote(url)
+            return bool(file_system.exists(inner))
+
+    @staticmethod
+    def listdir(url: str) -> list[str]:
+        with reading(url):
+            return list(entries(url))
+
+
+def folder_at(path: str) -> Folder:
+    """A local or remote folder, to be read."""
+    return Folder(path, _RemoteFiles) if is_remote(path) else Folder(path)

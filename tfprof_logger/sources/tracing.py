@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..records.errors import ProfileError
-from ..records.options import Shapes, given_for
+from ..records.options import Options
+from ..records.tables import Assumption
 from ..tf_bridge import tensorflow
 from ..tf_bridge.graphs import traces_of
 from .keras_objects import is_keras
 from .steps import check_gradients, step_of
+from .traced_sizes import with_batch, with_shapes
 
 _LONGEST_REASON = 200
 _RUNS_BATCHES = re.compile(r"fit|evaluate|predict|\w+_on_batch")
@@ -23,6 +25,8 @@ _RUNS_BATCHES = re.compile(r"fit|evaluate|predict|\w+_on_batch")
 class Traced(NamedTuple):
     function: Any
     input_names: list[str]  # Those that the user gave the inputs, where the function's own differ.
+    specs: Sequence[Any] = ()  # Of the input tensors, if the trace has batch sizes that these leave open.
+    assumptions: Sequence[Assumption] = ()
 
 
 def is_tensor(item: Any) -> bool:
@@ -39,7 +43,7 @@ def _is_keras_tensor(item: Any) -> bool:
     return type(item).__name__ == "KerasTensor"
 
 
-def trace(source: Any, examples: Sequence[Any], training: bool, shapes: Shapes) -> Traced:
+def trace(source: Any, examples: Sequence[Any], training: bool, options: Options) -> Traced:
     tf = tensorflow()
     is_concrete = hasattr(source, "graph") and hasattr(source, "structured_input_signature")
     if is_concrete and not training:
@@ -48,8 +52,10 @@ def trace(source: Any, examples: Sequence[Any], training: bool, shapes: Shapes) 
         raise ProfileError(f"{source.__name__} cannot be traced. Pass the model itself, or use KerasCallback with fit.")
     arguments, keywords = [tf.nest.map_structure(_spec, example) for example in examples], {}
     names: list[str] = []
+    guesses: list[Assumption] = []
+    has_signature = is_concrete or (not is_keras(source) and bool(getattr(source, "input_signature", None)))
     if is_keras(source):
-        arguments, names = _keras_arguments(source, arguments)
+        arguments, names, guesses = _keras_arguments(source, arguments)
     elif is_concrete and not examples:
         arguments, keywords = source.structured_input_signature
     elif getattr(source, "input_signature", None):
@@ -62,25 +68,55 @@ def trace(source: Any, examples: Sequence[Any], training: bool, shapes: Shapes) 
             "profile(function, example), or write_op_log(function, log_dir, inputs=[example])."
         )
     names = names or _given_names(source, arguments)
-    if is_keras(source) and shapes and not examples:
-        arguments = _with_shapes(source, arguments, names, shapes)
-    function = source
-    if is_keras(source) or training:
-        function = step_of(source, examples, training)
+    function = step_of(source, examples, training) if is_keras(source) or training else source
     if not hasattr(function, "get_concrete_function"):
         function = tf.function(function)
+    specs = batched = tf.nest.flatten(list(arguments))
+    if not has_signature:
+        typed = _typed_names(source, arguments, names)
+        specs = with_shapes(specs, typed, options.shapes, are_fixed=bool(examples or getattr(source, "inputs", None)))
+        batched = with_batch(specs, typed, options)
+
+    def traced_with(flat: Sequence[Any]) -> Any:
+        return function.get_concrete_function(*tf.nest.pack_sequence_as(list(arguments), flat), **keywords)
+
     try:
-        concrete = function.get_concrete_function(*arguments, **keywords)
+        concrete = None
+        if any(new is not old for new, old in zip(batched, specs, strict=True)):
+            with suppress(Exception):  # The analysis of the open trace says better why that size does not fit.
+                concrete = traced_with(batched)
+        open_specs = _tensors_in(specs) if concrete else ()
+        concrete = concrete or traced_with(specs)
     except Exception as error:  # The model's own code may raise anything.
-        if not examples and not (shapes and is_keras(source)):
+        if examples:
+            problem = f"The model cannot be traced with the example inputs: {reason(error)}. {_advice(error, examples)}"
+        elif options.shapes and is_keras(source):
+            problem = " ".join([f"The given shapes do not fit the model: {reason(error)}.", *map(_sentence, guesses)])
+        elif guesses:
+            problem = f"The model cannot be traced: {reason(error)}. {_sentence(guesses[0])}"
+        else:
             raise
-        if not examples:
-            raise ProfileError(f"The given shapes do not fit the model: {reason(error)}.") from error
-        advice = _advice(error, examples)
-        raise ProfileError(f"The model cannot be traced with the example inputs: {reason(error)}. {advice}") from error
+        raise ProfileError(problem) from error
     if training:
         check_gradients(concrete)
-    return Traced(concrete, names)
+    return Traced(concrete, names, open_specs, guesses)
+
+
+def _sentence(guess: Assumption) -> str:
+    return f"{guess.message[0].upper()}{guess.message[1:]}."
+
+
+def _typed_names(source: Any, arguments: Sequence[Any], names: Sequence[str]) -> list[str]:
+    """What a user would call each item of the flattened arguments, or "?" where only the trace can tell."""
+    flat = tensorflow().nest.flatten(list(arguments))
+    if len(names) == len(flat):
+        return list(names)
+    parameters: list[str] = []
+    if len(flat) == len(arguments):
+        with suppress(TypeError, ValueError):
+            parameters += inspect.signature(getattr(source, "python_function", source)).parameters
+    parameters += ["?"] * len(flat)
+    return [getattr(item, "name", None) or name for item, name in zip(flat, parameters, strict=False)]
 
 
 def _advice(error: Exception, examples: Sequence[Any]) -> str:
@@ -165,7 +201,8 @@ def _only_trace(function: Any) -> Any:
     return traces[0] if len(traces) == 1 else None
 
 
-def _keras_arguments(model: Any, examples: list[Any]) -> tuple[list[Any], list[str]]:
+def _keras_arguments(model: Any, examples: list[Any]) -> tuple[list[Any], list[str], list[Assumption]]:
+    """What to trace a model with, the names of its inputs, and what had to be guessed of them."""
     tf, keras = tensorflow(), sys.modules.get("keras")
     if isinstance(model, getattr(keras, "Layer", ())) and keras and keras.backend.backend() != "tensorflow":
         raise ProfileError(f"Keras is running on {keras.backend.backend()}. Set KERAS_BACKEND=tensorflow to profile.")
@@ -176,33 +213,21 @@ def _keras_arguments(model: Any, examples: list[Any]) -> tuple[list[Any], list[s
             examples = [tf.nest.pack_sequence_as(structure, examples)]
         if examples and isinstance(examples[0], dict):
             names = sorted(examples[0])
-        return examples or [tf.nest.map_structure(_keras_spec, structure)], names
+        return examples or [tf.nest.map_structure(_keras_spec, structure)], names, []
     if examples:
-        return examples, []
+        return examples, [], []
     if recorded := (model.save_spec() if hasattr(model, "save_spec") else None):
-        return list(recorded[0]), []
+        return list(recorded[0]), [], []
     built_for = (model.get_build_config() or {}).get("input_shape") if hasattr(model, "input_dtype") else None
     if isinstance(built_for, (tuple, list)) and all(dim is None or isinstance(dim, int) for dim in built_for):
-        return [tf.TensorSpec([None, *built_for[1:]], model.input_dtype)], []
+        guess = (
+            f"the input is taken to be {model.input_dtype}, as Keras does not record it; an example input decides it"
+        )
+        return [tf.TensorSpec([None, *built_for[1:]], model.input_dtype)], [], [Assumption("example", "", guess)]
     raise ProfileError(
         f"The model '{model.name}' does not declare its inputs. Pass example inputs or tf.TensorSpecs: "
         "profile(model, example), or write_op_log(model, log_dir, inputs=[example])."
     )
-
-
-def _with_shapes(model: Any, arguments: Sequence[Any], names: Sequence[str], shapes: Shapes) -> Any:
-    """A layer may build another graph for a length that it knows. The batch stays open, as in an export."""
-    tf = tensorflow()
-    specs, is_declared = tf.nest.flatten(list(arguments)), getattr(model, "inputs", None)
-    for at, spec in enumerate(specs):
-        name = names[at] if len(names) == len(specs) else str(getattr(spec, "name", None))
-        given = given_for(name, shapes, alone=len(specs) == 1)
-        with suppress(TypeError, ValueError):  # The analysis says what is wrong with it.
-            if isinstance(spec, tf.TensorSpec) and given is not None and len(given) == spec.shape.rank:
-                sizes = [old if new in (None, -1) else new for old, new in zip(spec.shape, given, strict=True)]
-                shape = spec.shape[:1].concatenate(sizes[1:])
-                specs[at] = tf.TensorSpec(spec.shape.merge_with(shape) if is_declared else shape, spec.dtype, spec.name)
-    return tf.nest.pack_sequence_as(list(arguments), specs)
 
 
 def _input_of(model: Any) -> Any:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -95,6 +96,21 @@ def variable_behind(handle: Any) -> Any:
     """The `dtype` and `shape` proto of what a resource tensor points at, or None if it is not a variable's."""
     held = import_module("tensorflow.python.ops.resource_variable_ops").get_eager_safe_handle_data(handle)
     return held.shape_and_type[0] if held is not None and len(held.shape_and_type) == 1 else None
+
+
+@contextmanager
+def watching_new_ops(watch: Callable[[int], None]) -> Iterator[None]:
+    """Calls `watch` with the number of outputs of each op that this thread makes."""
+    callbacks = import_module("tensorflow.python.framework.op_callbacks")
+
+    def callback(op_type: str, inputs: Any, attributes: Any, outputs: Any, *_: Any, **__: Any) -> None:
+        watch(len(outputs))
+
+    callbacks.add_op_callback(callback)
+    try:
+        yield
+    finally:
+        callbacks.remove_op_callback(callback)
 
 
 def traces_of(function: Any) -> list[Any]:

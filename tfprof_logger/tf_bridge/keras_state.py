@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from . import tensorflow
@@ -20,6 +25,21 @@ def with_idf_weights(layer: Any) -> Any:
     for inner in inner_layers(layer):
         with_idf_weights(inner)
     return layer
+
+
+@contextmanager
+def random_state_kept() -> Iterator[None]:
+    """Keras draws a seed for each initialiser and dropout layer that it builds. This gives those draws back."""
+    backends = (sys.modules.get(f"{name}.src.backend") for name in ("keras", "tf_keras"))
+    seeded = (getattr(getattr(backend, "_SEED_GENERATOR", None), "generator", None) for backend in backends)
+    context = import_module("tensorflow.python.eager.context").context()
+    generators = [random, *filter(None, (*seeded, getattr(context, "_rng", None)))]
+    states = [generator.getstate() for generator in generators]
+    try:
+        yield
+    finally:
+        for generator, state in zip(generators, states, strict=True):
+            generator.setstate(state)
 
 
 def steps_per_call(model: Any) -> int:

@@ -31,6 +31,13 @@ def without_storage() -> Any:
     return tf.variable_creator_scope(create)
 
 
+def first_copy(handle: Any) -> Any:
+    """The first replica's variable, if this is the handle of any copy of a mirrored one. Otherwise None."""
+    container = getattr(handle, "_distributed_container", None)
+    mirrored = container and container()
+    return None if mirrored is None else mirrored.values[0]
+
+
 def unwrapped_class(kind: type) -> type:
     """To track variables, TensorFlow puts a module's tuples and dicts in proxies that are no subclasses of them."""
     return {"_TupleWrapper": tuple, "_DictWrapper": dict}.get(kind.__name__, kind)

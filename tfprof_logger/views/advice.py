@@ -43,6 +43,7 @@ def findings(index: Index) -> list[Finding]:
         *_low_intensity(tables),
         *_float64(index),
         *_repeated(index),
+        *_dilation_padding(index),
         *_unread(index),
         *_unused_weights(index),
     ]
@@ -150,6 +151,26 @@ def _repeated(index: Index) -> Iterator[Finding]:
         yield from _in_flops(index.tables, "duplicated work", name, flops, sentence)
 
 
+def _dilation_padding(index: Index) -> Iterator[Finding]:
+    """TensorFlow dilates by moving blocks of the image into the batch. It pads to whole blocks, and crops later."""
+    ops, cropped = index.tables.ops, Counter[int]()
+    for row, op in enumerate(ops):
+        if op.type == "BatchToSpaceND" and op.inputs and op.outputs and index.phases[row] == "forward":
+            source, slot = op.inputs[0]
+            kept, computed = op.outputs[0].size, ops[source].outputs[slot].size
+            while ops[source].type in ("Reshape", "Squeeze", "Transpose") and ops[source].inputs:
+                source = ops[source].inputs[0][0]
+            if kept and computed and kept < computed and ops[source].macs:
+                cropped[source] = ops[source].flops * (computed - kept) // computed
+    if cropped:
+        name = index.names.short[cropped.most_common(1)[0][0]]
+        sentence = (
+            f"Padding is computed and then cropped in {counted(len(cropped), 'dilated convolution')}, such as {name}: "
+            "{}. An output size that the dilation rate divides needs none."
+        )
+        yield from _in_flops(index.tables, "dilation padding", name, cropped.total(), sentence)
+
+
 def _unread(index: Index) -> Iterator[Finding]:
     """Work whose values reach neither an output nor a side effect. A loop may read any value on its next trip."""
     ops = index.tables.ops
@@ -176,10 +197,10 @@ def _unused_weights(index: Index) -> Iterator[Finding]:
     tables = index.tables
     returned = {row for row, _ in tables.outputs}
     unused = [v for v, users in zip(tables.variables, index.users, strict=True) if v.parameter and not users]
-    size = sum(variable.tensor.size or 0 for variable in unused)
+    size = sum(variable.size or 0 for variable in unused)
     is_returned = any(tables.ops[row].type in HANDS_WEIGHTS_ON and not index.active[row] for row in returned)
     if (share := percentage(size, tables.params)) >= _NOTABLE and not is_returned:
-        name = max(unused, key=lambda variable: variable.tensor.size or 0).name
+        name = max(unused, key=lambda variable: variable.size or 0).name
         message = f"No op reads {counted(len(unused), 'weight')}, such as {name}: {size:,} params ({share:.1f}%)."
         yield Finding("unused weights", name, size, "params", share, message)
 
@@ -201,4 +222,4 @@ def advice_sheet(index: Index, options: ViewOptions, selected: Selected = None) 
         )
         for number, finding in enumerate(found)
     ]
-    return about(index.tables, "advice", columns, rows, notes=[] if rows else ["Nothing stands out."])
+    return about(index, "advice", columns, rows, notes=[] if rows else ["Nothing stands out."])

@@ -31,7 +31,10 @@ class Entry(NamedTuple):
 
 
 class Breakdown:
-    """`keys` are the figures to add up. `selected` holds the items that a selector matched."""
+    """`keys` are the figures to add up. `selected` holds the items that a selector matched.
+
+    The nodes in `always` have a cost of the caller's own, and so are not left out for costing nothing.
+    """
 
     def __init__(
         self,
@@ -40,16 +43,17 @@ class Breakdown:
         options: ViewOptions,
         keys: Sequence[str],
         selected: Collection[int] | None = None,
+        always: Collection[int] = (),
     ) -> None:
         self._grouping, self._options, self._selected = grouping, options, selected
-        self._figures = Figures(tables, options)
+        self._figures, self._always = Figures(tables, options), set(always)
         self._parents = grouping.parents or [ROOT] * len(grouping.names)
         self._own: dict[str, list[int]] = {}
         self._whole: dict[str, list[int]] = {}
         self._kept: list[bool] | None = None
         self.metric = metric_of(options)
         self.keys = list(dict.fromkeys([*keys, self.metric]))
-        self.free_rows = 0  # How many are left out because they cost nothing.
+        self.free_nodes: list[int] = []  # Those that are left out because they cost nothing.
         self.shown = self._shown()
         if options.account_displayed_op_only:
             self._kept, self._own, self._whole = [*self.shown, True], {}, {}
@@ -99,9 +103,9 @@ class Breakdown:
             shown = [s and not matches(options.hide_name_regexes, name) for s, name in zip(shown, names, strict=True)]
         if not options.all_rows and not options.floors:
             costs = [self.whole(key) for key in (*self.keys, "gaps", "selected") if key not in ("ops", "runs")]
-            before = sum(shown)
-            shown = [s and any(figures) for s, *figures in zip(shown, *costs, strict=False)]
-            self.free_rows = before - sum(shown)
+            has_cost = [node in self._always or any(figures) for node, figures in enumerate(zip(*costs, strict=True))]
+            self.free_nodes = [node for node, is_shown in enumerate(shown) if is_shown and not has_cost[node]]
+            shown = [s and has_cost[node] for node, s in enumerate(shown)]
         if self._grouping.parents is None:
             return self._within_list(shown)
         if options.start_name_regexes or options.trim_name_regexes or options.max_depth is not None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
+from ..records.phases import is_feed
 from ..records.tables import OpRow, Tables
 
-_FEEDS = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 SHAPE_ONLY = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "TensorListElementShape"})
 READS_PART = ("Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherNd", "Slice", "StridedSlice")
 _MAKERS = ("Const", "Fill", "Random", "StatelessRandom", "Truncated")
@@ -18,10 +18,6 @@ PASSES_ON = frozenset({"Identity", "ReadVariableOp", "Enter", "RefEnter", "Switc
 
 
 HANDS_WEIGHTS_ON = PASSES_ON | {"Cast"}  # Mixed precision casts each weight as it is read.
-
-
-def is_feed(op: OpRow) -> bool:
-    return op.type.startswith(_FEEDS) and bool(op.outputs) and op.outputs[0].dtype != "resource"
 
 
 def activations(tables: Tables) -> list[bool]:

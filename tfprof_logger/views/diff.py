@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from ..records.phases import has_backward_pass
 from .index import Index
 from .layers import layer_rows
 from .layout import OTHER
@@ -69,6 +70,10 @@ def diff_sheet(old: Index, new: Index, options: ViewOptions) -> Sheet:
     rows.sort(key=lambda row: [-abs(row.values[f"{figure}_change"]) for figure in ("flops", "params", "macs")])
     total = _row(*totals)
     notes = [*(_sentence(total, figure) for figure in _FIGURES)]
+    if has_backward_pass(old.phase_costs) or has_backward_pass(new.phase_costs):
+        before_flops, after_flops = (index.phase_costs["forward"].flops for index in (old, new))
+        forward = {"old_flops": before_flops, "new_flops": after_flops, "flops_change": after_flops - before_flops}
+        notes.append(f"Forward {_sentence(Row(forward, total.bounds), 'flops')}")
     notes.append(f"The cost of {counted(same, 'other layer')} is the same." if rows else "No layer's cost differs.")
     if old.tables.timings and new.tables.timings:
         before_ms, after_ms = (total.values["execution_time_ms"] for total in totals)
@@ -81,7 +86,7 @@ def diff_sheet(old: Index, new: Index, options: ViewOptions) -> Sheet:
     earlier, later = caveats(old.tables), caveats(new.tables)
     notes += [note if note in later else f"Old: {note}" for note in earlier]
     notes += [f"New: {note}" for note in later if note not in earlier]
-    facts = {"old": model_facts(old.tables), "new": model_facts(new.tables), "unchanged_layers": same}
+    facts = {"old": model_facts(old), "new": model_facts(new), "unchanged_layers": same}
     title = f"{model_title(old.tables)} -> {model_title(new.tables)}"
     return Sheet("diff", title, _columns(), rows[: options.top], total, notes=notes, facts=facts)
 

@@ -67,12 +67,14 @@ class Figures(dict[str, list[int]]):
         if key in ("flops", "macs", "runs"):
             return [getattr(op, key) for op in ops]
         if key in ("params", "weight_bytes", "unsized"):
-            sizes = [
-                (v.tensor.bytes if key == "weight_bytes" else v.tensor.size) if v.parameter else 0 for v in variables
-            ]
-            return [0] * len(ops) + [size is None if key == "unsized" else size or 0 for size in sizes]
+            sizes = [(v.tensor.bytes if key == "weight_bytes" else v.size) if v.parameter else 0 for v in variables]
+            if key != "unsized":
+                return [0] * len(ops) + [size or 0 for size in sizes]
+            hiding = {gap.op for gap in self._tables.gaps if gap.hides_params}
+            is_placed = hiding <= {op.name for op in ops} | {variable.name for variable in variables}
+            return [*(op.name in hiding for op in ops), *(size is None for size in sizes), not is_placed]
         if key in ("gaps", "mac_gaps"):
-            gaps = [gap for gap in self._tables.gaps if key == "gaps" or gap.hides_macs]
+            gaps = [gap for gap in self._tables.gaps if (gap.hides_flops if key == "gaps" else gap.hides_macs)]
             if any(gap.type == "OpLogProto" for gap in gaps):  # A gap in the source as a whole.
                 return [1] * len(ops)
             if not (named := {gap.op for gap in gaps}):

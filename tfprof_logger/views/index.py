@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ..records.phases import Phase, PhaseCost, phase_costs, phases_of
 from ..records.tables import Tables
 from .dataflow import activations, variable_users
 from .layout import Layout, layout_of
@@ -20,7 +21,15 @@ class Index:
 
     @cached_property
     def names(self) -> OpNames:
-        return op_names(self.tables.ops)
+        return op_names(self.tables.ops, self.phases)
+
+    @cached_property
+    def phases(self) -> list[Phase]:
+        return phases_of(self.tables.ops)
+
+    @cached_property
+    def phase_costs(self) -> dict[Phase, PhaseCost]:
+        return phase_costs(self.tables.ops, self.phases)
 
     @cached_property
     def active(self) -> list[bool]:

@@ -166,7 +166,7 @@ def layers_sheet(index: Index, options: ViewOptions, selected: Selected = None) 
     if not options.select:
         columns += [Column(key, key, "number", DATA_ONLY) for key in LayerProfile._fields[8:12]]
     fields["notes"][:0] = _summary(index)
-    return about(index.tables, "layers", columns, list(rows.values()), **fields)
+    return about(index, "layers", columns, list(rows.values()), **fields)
 
 
 def _summary(index: Index) -> list[str]:
@@ -191,7 +191,7 @@ def io_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> S
     ]
     columns += [COLUMNS["flops"]] if fields["subtotal"] else []
     listed = [row for row in rows.values() if row.values["name"] != OTHER]
-    return about(index.tables, "io", columns, listed, notes=fields["notes"], subtotal=fields["subtotal"])
+    return about(index, "io", columns, listed, notes=fields["notes"], subtotal=fields["subtotal"])
 
 
 def layer_profiles(index: Index) -> list[LayerProfile]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..records.phases import is_feed
 from ..records.tables import OpRow, Tables
-from .dataflow import is_feed, shares_buffer
+from .dataflow import shares_buffer
 from .index import Index
 from .layers import Edge, layer_rows
 from .options import ViewOptions
@@ -92,7 +93,7 @@ def _list_bytes(ops: tuple[OpRow, ...], write: OpRow, loop: int) -> int | None:
 
 
 def memory_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    tables, found = index.tables, liveness(index.tables)
+    found = liveness(index.tables)
     layers, by_layer, fields = layer_rows(index, options, selected, ())
     peak = found.live_bytes[found.peak] if found.live_bytes else 0
     inexact = [] if found.exact else ["live_bytes", "backward_live_bytes"]
@@ -138,7 +139,7 @@ def memory_sheet(index: Index, options: ViewOptions, selected: Selected = None) 
         f"beside {weights_bound}{total.values['memory_bytes']:,} bytes of weights."
     )
     return about(
-        tables,
+        index,
         "memory",
         columns,
         rows,

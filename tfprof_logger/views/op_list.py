@@ -30,7 +30,7 @@ def op_list_sheet(index: Index) -> Sheet:
         Column("share", "Share of FLOPs", "share"),
     ]
     total = Row({key: sum(figures[key][:count]) for key in keys[1:]}, [key for key, _ in gaps])
-    return about(tables, "ops", columns, rows, total=total)
+    return about(index, "ops", columns, rows, total=total)
 
 
 def caveat_sheet(index: Index) -> Sheet:
@@ -46,4 +46,4 @@ def caveat_sheet(index: Index) -> Sheet:
         Column("type", "Type"),
         Column("detail", "Detail", "prose"),
     ]
-    return about(tables, "caveats", columns, rows)
+    return about(index, "caveats", columns, rows)

@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..records.phases import Phase, gradient_origins
 from ..records.tables import OpRow
 
 DEEPEST_SCOPE = 100  # A tree's size grows with the square of a name's depth, so deeper scopes count as this one.
 CONTROL_FLOW = frozenset({"While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"})
 _NUMBERED = re.compile(r"_\d+$")
-# `tf.gradients` names an op "gradients/X_grad/...", and a tape "gradient_tape/X/..." or "gradient_tape/scope/...".
-_GRADIENT = re.compile(r"(?:.*/)?(?:gradients(?:_\d+)?|gradient_tape)/(.*?)(?:_grad(?:_\d+)?(?:/.*)?)?", re.DOTALL)
 
 
 class OpNames(NamedTuple):
@@ -34,17 +33,13 @@ def _scope(name: str) -> str:
     return name[: name.rfind("/") + 1]
 
 
-def op_names(ops: Sequence[OpRow]) -> OpNames:
+def op_names(ops: Sequence[OpRow], phases: Sequence[Phase]) -> OpNames:
     nodes = [op.node for op in ops]
-    matches = [_GRADIENT.fullmatch(node) if "gradient" in node else None for node in nodes]
-    short = _placed(ops, nodes, {})
-    if not any(matches):
-        return OpNames(short, [False] * len(ops), short, list(range(len(ops))))
-    backward: list[bool] = []
-    for op, match in zip(ops, matches, strict=True):
-        sums_gradients = op.type == "AddN" and any(row < len(backward) and backward[row] for row, _ in op.inputs)
-        backward.append(bool(match) or sums_gradients or (op.parent >= 0 and backward[op.parent]))
-    nodes = [match[1] if match else node for node, match in zip(nodes, matches, strict=True)]
+    short, backward = _placed(ops, nodes, {}), [phase == "backward" for phase in phases]
+    if not any(backward):
+        return OpNames(short, backward, short, list(range(len(ops))))
+    origins = gradient_origins(nodes)
+    nodes = [origins.get(row, node) for row, node in enumerate(nodes)]
     forward = _placed(ops, nodes, _forward_calls(ops, backward))
     rows = {name: row for row, name in enumerate(short) if not backward[row]}
     twin = list(range(len(ops)))

@@ -39,7 +39,7 @@ class Document:
         paths = inner_paths(tables, index.names, layout)
         for row, (op, name) in enumerate(zip(tables.ops, index.names.short, strict=True)):
             own = name.rpartition("/")[2]
-            classes = f"op {'backward' if index.names.backward[row] else 'forward'} {op.status}"
+            classes = f"op {index.phases[row]} {op.status}"
             attributes = {"id": own, "name": own, "path": name, "class": classes}
             self.ops[SubElement(self._layer(paths[row]), op.type.lower(), attributes)] = row
         for number, (variable, path) in enumerate(zip(tables.variables, layout.variables, strict=True)):

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from ..records.phases import has_backward_pass
 from ..records.program import EMPTY
 from ..records.tables import Gap, Tables
+
+if TYPE_CHECKING:
+    from .index import Index
 
 Kind = Literal[
     "text",  # Cut in the middle when there is no room.
@@ -81,16 +85,29 @@ def model_title(tables: Tables) -> str:
     return (tables.name or "graph") + (f" ({listed})" if listed else "")
 
 
-def model_facts(tables: Tables) -> dict[str, Any]:
-    totals = ("flops", "macs", "params", "trainable_params", "complete", "macs_complete")
-    return {key: getattr(tables, key) for key in ("name", "signature", "inputs", *totals, "gaps", "assumptions")}
+def model_facts(index: Index) -> dict[str, Any]:
+    totals = ("flops", "macs", "params", "trainable_params", "complete", "macs_complete", "params_complete")
+    facts = {key: getattr(index.tables, key) for key in ("name", "signature", "inputs", *totals, "gaps", "assumptions")}
+    return facts | {"phases": index.phase_costs}
 
 
-def about(tables: Tables, name: str, columns: Sequence[Column], rows: Sequence[Row], **fields: Any) -> Sheet:
-    """A sheet on one model, with the title, totals, gaps and assumptions that all of those carry."""
-    fields["notes"] = [*fields.get("notes", ()), *caveats(tables)]
-    fields["facts"] = {"model": model_facts(tables), **fields.get("facts", {})}
-    return Sheet(name, model_title(tables), columns, rows, **fields)
+def phase_notes(index: Index) -> list[str]:
+    """A line for each phase, if there is a backward pass."""
+    if not has_backward_pass(index.phase_costs):
+        return []
+    flops, macs = ("" if is_exact else ">=" for is_exact in (index.tables.complete, index.tables.macs_complete))
+    return [
+        f"{phase.capitalize()}: {flops}{cost.flops:,} FLOPs" + (f", {macs}{cost.macs:,} MACs" if cost.macs else "")
+        for phase, cost in index.phase_costs.items()
+        if cost.flops or phase == "forward"
+    ]
+
+
+def about(index: Index, name: str, columns: Sequence[Column], rows: Sequence[Row], **fields: Any) -> Sheet:
+    """A sheet on one model, with the title, totals, phases, gaps and assumptions that all of those carry."""
+    fields["notes"] = [*fields.get("notes", ()), *phase_notes(index), *caveats(index.tables)]
+    fields["facts"] = {"model": model_facts(index), **fields.get("facts", {})}
+    return Sheet(name, model_title(index.tables), columns, rows, **fields)
 
 
 def gap_text(gaps: Sequence[Gap]) -> str:

@@ -24,6 +24,7 @@ _COLUMNS = (
     Column("share", "Share", "share", 1),
     Column("forward_ms", "Forward", "number", 1),
     Column("backward_ms", "Backward", "number", 1),
+    Column("update_ms", "Update", "number", 1),
     Column("flops", "FLOPs", "count", 4),
     Column("gflops_per_second", "GFLOP/s", "number", 1),
     Column("bytes", "Moved", "bytes", 2),
@@ -51,9 +52,10 @@ class _Rows:
         keys = ["flops", "time_ns", "requested_bytes"] if self.timings else ["flops"]
         order = options.order_by or ("time_ns" if self.timings else "execution")
         options = options._replace(order_by=order, metric="time_ns" if self.timings else "flops")
-        self.breakdown = Breakdown(tables, self.grouping, options, keys, selected)
-        self.steps = LayerSteps(index, self.grouping, self.timings, options.statistic or tables.statistic)
         self._traffic = layer_traffic(tables, self.grouping.homes)
+        moving = [node for node, traffic in self._traffic.items() if traffic.bytes or not traffic.complete]
+        self.breakdown = Breakdown(tables, self.grouping, options, keys, selected, always=moving)
+        self.steps = LayerSteps(index, self.grouping, self.timings, options.statistic or tables.statistic)
 
     def row(self, nodes: Collection[int], name: str, marked: bool = False) -> Row:
         own, peaks = self.breakdown.own, self._peaks
@@ -89,9 +91,10 @@ class _Rows:
             "requested_bytes": requested,
             "fused_into": fused_into,
         }
-        if self.steps.backward_ns:
-            backward = sum(self.steps.backward_ns[node] for node in nodes)
-            values |= {"forward_ms": (time - backward) / 1e6, "backward_ms": backward / 1e6}
+        if self.steps.by_phase["backward"]:
+            later = {phase: sum(times[node] for node in nodes) for phase, times in self.steps.by_phase.items()}
+            values["forward_ms"] = (time - sum(later.values())) / 1e6
+            values |= {f"{phase}_ms": part / 1e6 for phase, part in later.items() if self.steps.by_phase[phase]}
         return values
 
 
@@ -107,7 +110,7 @@ def time_sheet(index: Index, options: ViewOptions, selected: Selected = None) ->
     maker = _Rows(index, options, selected, peaks)
     names, entries = maker.grouping.names, maker.breakdown.entries()
     rows = [maker.row(entry.nodes, names[entry.nodes[0]], entry.marked) for entry in entries]
-    total = maker.row(maker.steps.by_step or range(len(names)), "Total")
+    total = maker.row(range(len(names)), "Total")
     marked = {maker.grouping.homes[item] for item in selected or ()}
     variant, statistic = chosen_variant(tables, options.variant), options.statistic or tables.statistic
     facts = _facts(tables, maker.timings, variant, statistic, total.values.get("time_ms")) if is_run else None
@@ -115,7 +118,7 @@ def time_sheet(index: Index, options: ViewOptions, selected: Selected = None) ->
     notes += [f"{each.variant}: {each.note}" for each in tables.measurements if each.note and each.variant != variant]
     is_narrowed = not rows or options.account_type_regexes or options.account_displayed_op_only
     return about(
-        tables,
+        index,
         "time",
         _COLUMNS if maker.timings else _WITHOUT_TIMES,
         rows,

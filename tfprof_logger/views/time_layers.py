@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from statistics import stdev
 
 from ..records.errors import ProfileError, listing
+from ..records.phases import Phase
 from ..records.tables import Timing
 from .breakdown import Grouping
 from .index import Index
@@ -42,14 +43,14 @@ class LayerSteps:
 
     def __init__(self, index: Index, grouping: Grouping, timings: Sequence[Timing], statistic: str) -> None:
         ops, homes, summary = index.tables.ops, grouping.homes, statistic_named(statistic)
-        self.backward_ns: Counter[int] = Counter()
+        self.by_phase: dict[Phase, Counter[int]] = {"backward": Counter(), "update": Counter()}
         self.by_step: dict[int, dict[int, float]] = {}
         for row, steps in costs_by_step(ops, timings).items():
             times = self.by_step.setdefault(homes[row], {})
             for step, cost in steps.items():
                 times[step] = times.get(step, 0) + cost[0]
-            if row != UNPLACED and index.names.backward[row]:
-                self.backward_ns[homes[row]] += round(summary([cost[0] for cost in steps.values()]))
+            if row != UNPLACED and (phase := index.phases[row]) != "forward":
+                self.by_phase[phase][homes[row]] += round(summary([cost[0] for cost in steps.values()]))
         self.fused_into: dict[int, str] = {}  # The layer that has most of the work of a kernel that they share.
         for rows in {timing.ops for timing in timings if len(timing.ops) > 1}:
             main = homes[max(rows, key=lambda row: ops[row].flops)]

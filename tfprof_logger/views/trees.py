@@ -63,10 +63,10 @@ def filter_notes(breakdown: Breakdown, options: ViewOptions, rows: Sequence[Row]
         notes.append(f"The total covers only the ops {which}.")
     elif options.top is not None and len(rows) >= options.top:
         notes.append(f"Each list is cut to {counted(options.top, 'row')}. The total covers the rest too.")
-    if not rows and not breakdown.free_rows:
+    if not rows and not breakdown.free_nodes:
         notes.append("No row passes the options. A pattern must match a whole name, as '.*conv.*' does.")
-    if breakdown.free_rows:
-        notes.append(f"This leaves out {counted(breakdown.free_rows, 'row')} with no cost. --all_rows shows all.")
+    if free := len(breakdown.free_nodes):
+        notes.append(f"This leaves out {counted(free, 'row')} with no cost. --all_rows shows all.")
     return notes
 
 
@@ -96,7 +96,7 @@ class TreeView:
         own = [Column(f"own_{metric.key}", f"Own {metric.title}", metric.kind, 1)] if is_tree else []
         columns = [*leading, *detail_columns(self._options), *others, *own, metric, share_column(metric.key)]
         return about(
-            self._index.tables,
+            self._index,
             name,
             columns,
             rows,
@@ -161,6 +161,12 @@ def op_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> S
     for entry in view.breakdown.entries():
         running += entry.values["share"]
         rows.append(view.row(entry, names[entry.nodes[0]], 0, running_share=running))
+    free, own = view.breakdown.free_nodes, view.breakdown.own
+    rest = {key: sum(own(key)[node] for node in free) for key in view.breakdown.keys}
+    if "ops" in rest and free and rest["ops"] + sum(row.values["ops"] for row in rows) == sum(own("ops")):
+        name = f"({counted(len(free), 'type')} with no cost)"  # With it the ops and runs add up to the total.
+        rows.append(Row({**rest, "name": name, "share": 0.0, "running_share": running}))
+        free.clear()
     sheet = view.sheet("op", [Column("name", "Op type")], rows)
     return sheet._replace(columns=[*sheet.columns, Column("running_share", "Running", "portion", 2)])
 

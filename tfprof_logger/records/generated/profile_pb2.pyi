@@ -80,18 +80,20 @@ class SavedProfile(_message.Message):
         stack: SavedProfile.Integers
         def __init__(self, name: _Optional[_Iterable[str]] = ..., type: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., flops: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., macs: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., runs: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., status: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., inputs: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., outputs: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., parent: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., node: _Optional[_Iterable[str]] = ..., run_name: _Optional[_Iterable[str]] = ..., stack: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ...) -> None: ...
     class Variable(_message.Message):
-        __slots__ = ("name", "tensor", "trainable", "parameter", "op")
+        __slots__ = ("name", "tensor", "trainable", "parameter", "op", "unpacked")
         NAME_FIELD_NUMBER: _ClassVar[int]
         TENSOR_FIELD_NUMBER: _ClassVar[int]
         TRAINABLE_FIELD_NUMBER: _ClassVar[int]
         PARAMETER_FIELD_NUMBER: _ClassVar[int]
         OP_FIELD_NUMBER: _ClassVar[int]
+        UNPACKED_FIELD_NUMBER: _ClassVar[int]
         name: str
         tensor: int
         trainable: bool
         parameter: bool
         op: int
-        def __init__(self, name: _Optional[str] = ..., tensor: _Optional[int] = ..., trainable: _Optional[bool] = ..., parameter: _Optional[bool] = ..., op: _Optional[int] = ...) -> None: ...
+        unpacked: int
+        def __init__(self, name: _Optional[str] = ..., tensor: _Optional[int] = ..., trainable: _Optional[bool] = ..., parameter: _Optional[bool] = ..., op: _Optional[int] = ..., unpacked: _Optional[int] = ...) -> None: ...
     class Frame(_message.Message):
         __slots__ = ("file", "line", "function", "text")
         FILE_FIELD_NUMBER: _ClassVar[int]
@@ -109,18 +111,22 @@ class SavedProfile(_message.Message):
         frames: _containers.RepeatedScalarFieldContainer[int]
         def __init__(self, frames: _Optional[_Iterable[int]] = ...) -> None: ...
     class Gap(_message.Message):
-        __slots__ = ("op", "type", "cause", "remedy", "hides_macs")
+        __slots__ = ("op", "type", "cause", "remedy", "hides_macs", "hides_params", "hides_flops")
         OP_FIELD_NUMBER: _ClassVar[int]
         TYPE_FIELD_NUMBER: _ClassVar[int]
         CAUSE_FIELD_NUMBER: _ClassVar[int]
         REMEDY_FIELD_NUMBER: _ClassVar[int]
         HIDES_MACS_FIELD_NUMBER: _ClassVar[int]
+        HIDES_PARAMS_FIELD_NUMBER: _ClassVar[int]
+        HIDES_FLOPS_FIELD_NUMBER: _ClassVar[int]
         op: str
         type: str
         cause: str
         remedy: str
         hides_macs: bool
-        def __init__(self, op: _Optional[str] = ..., type: _Optional[str] = ..., cause: _Optional[str] = ..., remedy: _Optional[str] = ..., hides_macs: _Optional[bool] = ...) -> None: ...
+        hides_params: bool
+        hides_flops: bool
+        def __init__(self, op: _Optional[str] = ..., type: _Optional[str] = ..., cause: _Optional[str] = ..., remedy: _Optional[str] = ..., hides_macs: _Optional[bool] = ..., hides_params: _Optional[bool] = ..., hides_flops: _Optional[bool] = ...) -> None: ...
     class Assumption(_message.Message):
         __slots__ = ("kind", "name", "message")
         KIND_FIELD_NUMBER: _ClassVar[int]

@@ -1,0 +1,24 @@
+"""Gives each frame of a stack its line of source, without what may be secret in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..records.redaction import ends_in_a_string, without_literals
+from ..records.tables import Frame, Stack
+
+
+def with_source_text(stacks: Sequence[Stack], may_open: bool) -> tuple[Stack, ...]:
+    """Recent TensorFlow records no text, so the files of a live graph are read. Those of a model file never are."""
+    if not stacks:
+        return ()
+    from linecache import getlines
+
+    def text_of(frame: Frame) -> str:
+        lines = getlines(frame.file) if may_open else ()
+        if not 0 < frame.line <= len(lines):
+            return frame.text
+        return "" if ends_in_a_string("".join(lines[: frame.line - 1])) else frame.text or lines[frame.line - 1]
+
+    frames = {frame: frame._replace(text=without_literals(text_of(frame).strip())) for frame in set().union(*stacks)}
+    return tuple(tuple(map(frames.__getitem__, stack)) for stack in stacks)

@@ -1,0 +1,28 @@
+"""Writes to standard output and error, whose reader may go away as `head` does."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from ..outputs.safe_text import printable
+from ..records.redaction import without_secrets
+
+
+@contextmanager
+def until_closed(stream: TextIO) -> Iterator[None]:
+    """Drops what a closed pipe does not take. The command goes on, so that its exit status still holds."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def say(*words: str) -> None:
+    """Prints a line on standard error."""
+    with until_closed(sys.stderr):
+        print(*(printable(without_secrets(word)) for word in words), file=sys.stderr)

@@ -1,0 +1,133 @@
+"""Sorts the ops of a training step into the forward pass, the backward pass and the update of the weights.
+
+TensorFlow names most gradient ops after their forward ops. The rest, such as those of a custom gradient and of an
+optimiser, are found from how data flows to and from the named ones.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from .tables import OpRow
+
+Phase = Literal["forward", "backward", "update"]
+PHASES: tuple[Phase, ...] = ("forward", "backward", "update")
+
+APPLIES = re.compile(r"(Resource)?(Sparse)?(Accumulator)?Apply")
+WRITES = re.compile(
+    APPLIES.pattern + r"|(Resource)?(StridedSlice)?Assign|(Resource)?Scatter(Nd)?(Update|Add|Sub|Mul|Div|Min|Max)"
+    r"|Rng|Stateful(Uniform|Standard|Truncated|Random)"
+)
+_FEEDS = ("Placeholder", "IteratorGetNext", "QueueDequeue")
+
+_TAPE = re.compile(r"(?:.*/)?gradient_tape/(.*?)(?:_grad(?:_\d+)?(?:/.*)?)?", re.DOTALL)
+_SYMBOLIC = re.compile(r"(?:.*/)?gradients(?:_\d+)?/(?=.*_grad(?:_\d+)?/)|.*/(?=grad_ys_0(?:/Const)?$)", re.DOTALL)
+_AFTER_SCOPE = re.compile(r"(.*?)(?:_grad(?:_\d+)?(?:/.*)?)?", re.DOTALL)
+
+
+class PhaseCost(NamedTuple):
+    flops: int = 0
+    macs: int = 0
+
+
+def gradient_origins(names: Sequence[str]) -> dict[int, str]:
+    """For each name that TensorFlow gave a gradient op, by its place: the name of the forward op or its scope.
+
+    A tape writes "gradient_tape/X/..." and `tf.gradients` writes "gradients/X_grad/...". A user's own scope named
+    "gradients" holds no "X_grad", and so is not taken for one.
+    """
+    suspects = {at: name for at, name in enumerate(names) if "grad" in name}
+    scopes = {match[0] for name in suspects.values() if (match := _SYMBOLIC.match(name))}
+    origins = {}
+    for at, name in enumerate(names) if scopes else suspects.items():
+        end = name.rfind("/") + 1
+        while end and name[:end] not in scopes:
+            end = name.rfind("/", 0, end - 1) + 1
+        if match := _AFTER_SCOPE.fullmatch(name, end) if end else _TAPE.fullmatch(name):
+            origins[at] = match[1]
+    return origins
+
+
+def phase_costs(ops: Sequence[OpRow], phases: Sequence[Phase]) -> dict[Phase, PhaseCost]:
+    flops, macs = dict.fromkeys(PHASES, 0), dict.fromkeys(PHASES, 0)
+    for op, phase in zip(ops, phases, strict=True):
+        if op.flops:
+            flops[phase] += op.flops
+            macs[phase] += op.macs
+    return {phase: PhaseCost(flops[phase], macs[phase]) for phase in PHASES}
+
+
+def has_backward_pass(costs: Mapping[Phase, PhaseCost] | None) -> bool:
+    return bool(costs and costs["backward"].flops)
+
+
+def phases_of(ops: Sequence[OpRow]) -> list[Phase]:
+    """The phase of each op. The loss, metrics and moving statistics are part of the forward pass."""
+    origins = gradient_origins([op.node for op in ops])
+    if not origins:
+        applies = {op_type for op_type in {op.type for op in ops} if APPLIES.match(op_type)}
+        return ["update" if op.type in applies else "forward" for op in ops]
+    return _Flow(ops, origins).phases()
+
+
+class _Flow:
+    """Each attribute is a set of rows."""
+
+    def __init__(self, ops: Sequence[OpRow], origins: dict[int, str]) -> None:
+        self._ops, self._origins = ops, origins
+        self._named, self._after_gradient = set(origins), set(origins)
+        self._after_data, self._recomputed = set[int](), set[int]()
+        for row, op in enumerate(ops):
+            sources = [source for source, _ in op.inputs]
+            if op.parent in self._named:
+                self._named.add(row)
+            if row in self._named or not self._after_gradient.isdisjoint(sources):
+                self._after_gradient.add(row)
+                # `tf.recompute_grad` makes its second forward pass wait by comparing a gradient with itself.
+                if (op.type == "Equal" and len(set(sources)) == 1) or not self._recomputed.isdisjoint(sources):
+                    self._recomputed.add(row)
+            elif op.macs or is_feed(op) or not self._after_data.isdisjoint(sources):
+                self._after_data.add(row)
+
+    def phases(self) -> list[Phase]:
+        """Goes from the last op to the first, because an op's phase follows from those of its readers."""
+        ops, first = self._ops, min(self._origins)
+        differentiated = {name for origin in self._origins.values() for name in (origin, origin.rpartition("/")[0])}
+        differentiated.discard("")
+        writes = {op_type for op_type in {op.type for op in ops} if WRITES.match(op_type)}
+        read_in: dict[Phase, set[int]] = {phase: set() for phase in PHASES}
+        in_model = set[int]()  # Differentiated ops and all that they need, which may be an earlier gradient.
+        phases: list[Phase] = ["forward"] * len(ops)
+        for row in reversed(range(first, len(ops))):
+            op, is_derived = ops[row], row in self._after_gradient
+            sources = [source for source, _ in op.inputs]
+            is_needed = row in in_model or op.node in differentiated or op.node.rpartition("/")[0] in differentiated
+            if row in self._named:
+                phases[row] = "backward"
+            elif op.type in writes:
+                phases[row] = "update" if is_derived or row not in self._after_data else "forward"
+            elif is_needed and row not in self._recomputed:
+                in_model.update(sources)
+            elif row in read_in["forward"] and not is_derived:
+                pass
+            elif row in read_in["backward"] or (is_derived and self._finishes_gradient(op)):
+                phases[row] = "backward"
+            elif row in read_in["update"] and row not in self._after_data:
+                phases[row] = "update"
+            elif is_derived:
+                phases[row] = "backward"
+            read_in[phases[row]].update(sources)
+        return phases
+
+    def _finishes_gradient(self, op: OpRow) -> bool:
+        """Whether the op sums gradients, or combines one with an activation. An optimiser does neither."""
+        if op.type == "AddN":
+            return any(source in self._named for source, _ in op.inputs)
+        return any(row in self._after_data and self._ops[row].outputs[slot].shape != () for row, slot in op.inputs)
+
+
+def is_feed(op: OpRow) -> bool:
+    """Whether the op yields an input of the model."""
+    return op.type.startswith(_FEEDS) and bool(op.outputs) and op.outputs[0].dtype != "resource"
