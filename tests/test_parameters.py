@@ -220,7 +220,11 @@ def test_what_a_graph_declares_outranks_a_name(name, trainable):
         exported = v1.train.export_meta_graph()
     for form in (graph, exported):
         result = tl.profile(form)
-        assert (result.params, result.trainable_params, guesses(result)) == (64, 32 + 32 * trainable, "")
+        assert (result.params, result.trainable_params, bool(guesses(result))) == (
+            64,
+            32 + 32 * trainable,
+            not trainable,
+        )
     bare = tl.profile(graph.as_graph_def())
     assert bare.params == 64 and "does not say what is trainable" in guesses(bare)
 
@@ -279,7 +283,7 @@ def test_eight_weights_in_each_int32(is_frozen):
     assert (tl.profile(frozen(model, X)) if is_frozen else tl.profile(model, X)).params == 1600
 
 
-def test_constants_count_once_and_only_in_a_frozen_graph():
+def test_constants_count_once_and_only_in_a_graph_that_is_mostly_frozen():
     weight = np.arange(100 * 100, dtype="float32").reshape(100, 100)
     layer = tf.function(lambda x: x @ weight)
     result = tl.profile(lambda x: layer(layer(x)), X)
@@ -288,6 +292,8 @@ def test_constants_count_once_and_only_in_a_frozen_graph():
     assert tl.profile(lambda x: x @ captured, X).params == 100 * 100
     head = tf.Variable(tf.ones((100, 10)))
     result = tl.profile(lambda x: layer(x) @ head, X)
+    assert (result.params, result.trainable_params) == (100 * 100 + 1000, 1000) and "frozen" in guesses(result)
+    result = tl.profile(lambda x: x @ head @ (2 * tf.constant(weight[:10, :10])), X)
     assert result.params == 1000 and "constants are not taken for parameters" in guesses(result)
 
 
@@ -326,3 +332,62 @@ def test_a_compiled_module_hides_parameters_beside_any_that_it_is_given():
     result = tl.profile(definition)
     assert (result.params, result.params_complete, len(result.gaps)) == (1000, False, 1)
     assert not tl.profile(lambda x: tf.numpy_function(np.sin, [x], x.dtype), X).params_complete
+
+
+@pytest.mark.parametrize("optimiser", ["AdamOptimizer", "GradientDescentOptimizer"])
+def test_weights_that_feed_no_product_and_their_slots(optimiser):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default() as graph:
+        ids = v1.placeholder(tf.int32, (8,))
+        users, items = (tf.gather(v1.get_variable(name, (size, 16)), ids) for name, size in (("u", 100), ("v", 50)))
+        getattr(v1.train, optimiser)(0.1).minimize(tf.reduce_sum(users * items))
+    for result in map(tl.profile, (graph, graph.as_graph_def())):
+        assert (result.params, result.trainable_params) == (150 * 16, 150 * 16)
+
+
+def test_an_export_of_a_step_that_accumulates_gradients(tmp_path):
+    keras = pytest.importorskip("keras", minversion="3.1")
+    model = keras.Sequential([keras.Input((100,)), keras.layers.Dense(10), keras.layers.BatchNormalization()])
+    optimiser, module = keras.optimizers.Adam(gradient_accumulation_steps=4), tf.Module()
+    optimiser.build(model.trainable_weights)
+    module.held = [variable.value for variable in (*model.variables, *optimiser.variables)]
+
+    @tf.function(input_signature=[X])
+    def step(x):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(model(x, training=True) ** 2)
+        optimiser.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+        return loss
+
+    tf.saved_model.save(module, str(tmp_path), step)
+    assert tl.profile(tmp_path).params == PARAMS + 4 * 10
+
+
+@pytest.mark.parametrize(
+    ("weights", "count"),
+    [
+        (lambda codes: tf.gather(np.arange(256, dtype="float32"), tf.cast(codes, tf.int32)), 1000 + 256),
+        (lambda codes: tf.cast(codes, tf.float32) * 0.1 + tf.Variable(tf.ones((100, 1))), 1000 + 100),
+    ],
+    ids=["a palette", "an adapter"],
+)
+def test_frozen_bytes_that_become_weights(weights, count):
+    with tf.Graph().as_default() as graph:
+        codes = tf.constant(np.arange(1000).astype("uint8").reshape(100, 10))
+        tf.compat.v1.placeholder(tf.float32, X.shape) @ weights(codes)
+    assert tl.profile(graph).params == count
+
+
+@pytest.mark.parametrize("copies_weights", [False, True])
+def test_two_backbones_with_equal_names_in_an_h5_file(keras, tmp_path, copies_weights):
+    layers, x = keras.layers, keras.Input((10,))
+    first, second = (
+        keras.Sequential(
+            [keras.Input((10,)), layers.Dense(10, name="fc"), layers.BatchNormalization(name="bn")], name=name
+        )
+        for name in "ab"
+    )
+    if copies_weights:
+        second.set_weights(first.get_weights())
+    keras.Model(x, layers.Add()([first(x), second(x)])).save(tmp_path / "model.h5")
+    assert tl.profile(tmp_path / "model.h5").params == 2 * 150

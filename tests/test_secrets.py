@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
-from batch.servers import serving
+from batch.servers import Files, serving
 from batch.stores import served, write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,6 +41,10 @@ def written(folder):
         ("s3://key:xy/zzy@bucket/m.pb", "s3://bucket/m.pb"),
         ("http://host:80/a@b/m.pb?key=a b", "http://host:80/a@b/m.pb"),
         ("abfs://container@account.net/m.pb", "abfs://container@account.net/m.pb"),
+        ("http:/me:xyzzy@host/m.pb?s=xyzzy", "http:/host/m.pb"),
+        ("zip://m.pb::http://me:xyzzy@host/m.zip", "zip://m.pb::http://host/m.zip"),
+        ("http://me@corp.com:xy/zzy@host/m.pb", "http://host/m.pb"),
+        ("http://me:xy@z#zy@host/m.pb", "http://host/m.pb"),
         ("models/what?.pb", "models/what?.pb"),
     ],
 )
@@ -71,7 +75,6 @@ def test_no_command_repeats_a_urls_secrets(tmp_path, capsys, monkeypatch):
         with pytest.raises(tl.ProfileError) as raised:
             tl.profile(absent)
         assert tl.report(good + "2", baseline="out/a.json", max_increase="0%")[0].baseline["macs"] == 12
-        assert [row.path[-6:] for row in tl.report([good, good + "2"], jobs=1)] == ["del.pb", "pb (2)"]
     said = "".join([*capsys.readouterr(), *traceback.format_exception(raised.value)])
     assert host in said and WORD not in said + written("out")
 
@@ -111,6 +114,7 @@ def test_a_log_holds_no_literal_comment_or_vocabulary(tmp_path):
         words = tf.function(lambda x: tf.strings.regex_replace(x, "xyzzy", "") + "xyzzy")(
             v1.placeholder(tf.string, [2])
         )
+        tf.debugging.check_numerics(v1.placeholder(tf.float32, ()), "xyzzy")
         tf.cast(table.lookup(words), tf.float32) * len("xyzzy")  # xyzzy
     theirs = tl.merge_default_with_oplog(tf.Graph())
     theirs.id_to_string[1] = "log_in('xyzzy')"
@@ -153,10 +157,19 @@ def test_a_log_without_traces_has_no_path(tmp_path):
     assert WORD not in written(tmp_path / "log")
 
 
-def test_an_earlier_baseline_with_secrets_still_matches(tmp_path):
-    write(tmp_path / "a", served())
-    with serving(tmp_path) as host:
-        urls = [f"http://{host}/a/saved_model.pb?sig={WORD}", str(tmp_path / "a")]
-        rows = json.loads(tl.report(urls, jobs=1).render("json"))
-        (tmp_path / "old.json").write_text(json.dumps([rows[0] | {"path": urls[0]}, rows[1]]))
-        assert tl.report(urls, jobs=1, baseline=tmp_path / "old.json", max_increase="0%").ok
+@pytest.mark.parametrize("is_earlier", [False, True])
+def test_urls_that_differ_in_their_query_keep_their_own_baselines(tmp_path, is_earlier):
+    class ByQuery(Files):
+        def translate_path(self, path):
+            return str(tmp_path / path[-1] / "saved_model.pb")
+
+    for units in (1, 9):
+        write(tmp_path / str(units), served(units))
+    with serving(tmp_path, ByQuery) as host:
+        urls = [f"http://{host}/get?key={WORD}&id={units}" for units in (1, 9)]
+        rows = json.loads(text := tl.report(urls, jobs=1).render("json"))
+        if is_earlier:  # The first release wrote whole URLs.
+            rows = [row | {"path": url} for row, url in zip(rows, urls, strict=True)]
+        (tmp_path / "old.json").write_text(json.dumps(rows))
+        later = tl.report(urls[::-1], jobs=1, baseline=tmp_path / "old.json", max_increase="0%")
+    assert [row.baseline["macs"] for row in later] == [36, 4] and WORD not in text + later.render("json")

@@ -106,7 +106,10 @@ def test_measuring_runs_the_step_that_is_counted():
     assert total["forward_ms"] + total["backward_ms"] + total["update_ms"] == pytest.approx(total["time_ms"])
 
 
-@pytest.mark.parametrize("scope", ["upgrade", "gradients", "x_grad", "Adam", "moving_mean", "seed", "save"])
+@pytest.mark.parametrize(
+    "scope",
+    ["upgrade", "gradients", "x_grad", "gradient_tape", "Adam", "moving_mean", "seed", "save"],
+)
 def test_a_scopes_name_changes_no_figure(scope):
     named, plain = (tl.profile(trainer(name).as_graph_def()) for name in (scope, "model"))
     assert (named.phases, named.params, named.trainable_params) == (plain.phases, 1010, 1010)
@@ -205,3 +208,34 @@ def test_the_forward_figure_stands_beside_each_total(tmp_path, capsys):
 def test_inference_is_all_forward():
     result = tl.profile(lambda x: x @ np.ones((100, 10), "float32"), X)
     assert macs_by_phase(result) == (PRODUCT, 0, 0) and "orward" not in str(result) + repr(result)
+
+
+def test_forward_passes_that_are_vectorised_recomputed_or_attacked():
+    weight = tf.Variable(tf.ones((100, 10)))
+
+    def loss(x):
+        return tf.reduce_sum(tf.tanh(x @ weight))
+
+    def gradient(function, x, of):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            value = function(x)
+        return value, tape.gradient(value, of)
+
+    by_example = tl.profile(lambda x: tf.vectorized_map(lambda row: gradient(loss, row[None], weight)[1], x), X)
+    assert macs_by_phase(by_example) == (PRODUCT, PRODUCT, 0)
+    recomputed = tl.profile(lambda x: gradient(tf.recompute_grad(loss), x, weight), X)
+    assert macs_by_phase(recomputed)[0] == PRODUCT
+    attacked = tl.profile(lambda x: loss(x + tf.sign(gradient(loss, x, x)[1])), X)
+    assert macs_by_phase(attacked) == (2 * PRODUCT, PRODUCT, 0)
+
+
+def test_gradients_that_are_added_up_and_then_applied():
+    with tf.Graph().as_default() as graph:
+        weight, total = v1.get_variable("w", (100, 10)), tf.Variable(tf.zeros((100, 10)), trainable=False)
+        (gradient,) = tf.gradients(tf.reduce_sum((v1.placeholder(tf.float32, X.shape) @ weight) ** 2), weight)
+        tf.group(total.assign_add(gradient), name="accumulate")
+        v1.train.GradientDescentOptimizer(0.1).apply_gradients([(total, weight)], name="train")
+    result = tl.profile(graph)
+    assert (result.params, result.phases["update"].flops) == (1000, 3 * 1000)
+    assert "'accumulate', 'train'" in assumed(result, "step")

@@ -49,6 +49,9 @@ def contents():
         "report model --format json -o found/a.pb",
         "show model --format json -o model/variables/variables.index",
         "show model -o model/assets/words.txt",
+        "show model/saved_model.pb -o model/assets/words.txt",
+        "show model -o odd.json",
+        "log log log",
         "show log -o log/profile.tfprof",
         "show log --format json -o log/tfprof_log",
         "show found/a.pb --run_meta_path odd.json -o odd.json",
@@ -61,18 +64,23 @@ def test_an_output_replaces_nothing_that_it_should_not(line):
     assert (main(line.split()), contents()) == (2, before)
 
 
-def test_python_spares_models_and_a_baseline_that_was_not_passed():
+def test_python_spares_models_and_the_baseline():
     before = contents()
     grown = tl.report("model", batch=2, baseline="base.json", max_increase="5%")
     for save, path in ((tl.profile("model").save, "found/a.pb"), (grown.save, "base.json")):
         with pytest.raises(tl.ProfileError, match="Name another file"):
             save(path)
     assert contents() == before
-    tl.report("model", baseline="base.json", max_increase="5%").save("base.json")
 
 
 def test_outputs_may_be_written_again():
-    for line in ("show model -o model/saved.tfprof", "report found -o found/report.json", "show model -o saved.pb"):
+    for line in (
+        "show model -o model/saved.tfprof",
+        "report found -o found/report.json",
+        "show model -o saved.pb",
+        "show model -o pprof:outfile=calls.pb",
+        "show model -o calls.prof",
+    ):
         assert [main(line.split()) for _ in range(2)] == [0, 0]
 
 
@@ -110,7 +118,7 @@ def test_a_tilde_is_the_home_folder():
     assert sorted(os.listdir("home")) == ["a.csv", "a.json", "a.tfprof", "log"] and not os.path.exists("~")
 
 
-@pytest.mark.parametrize("line", ["--format jsonl", "--format json", ""])
+@pytest.mark.parametrize("line", ["--format jsonl", "--format json", "", "-o /dev/stdout"])
 def test_a_closed_pipe_leaves_the_status(line):
     reader, writer = os.pipe()
     os.close(reader)
@@ -130,15 +138,31 @@ def test_logging_keeps_a_file_that_it_did_not_write(folder, name):
         assert (tl.load(folder).macs, theirs.read_bytes()) == (12 * batch, before)
 
 
-@pytest.mark.parametrize("name", ["tfprof/state.json", "tfprof/steps/1"])
+@pytest.mark.parametrize("name", ["tfprof/state.json", "tfprof/steps/1", "tfprof/latest"])
 def test_logging_refuses_a_file_in_the_way(name):
     write(Path("log", name), b"mine")
     before = contents()
     assert (main(["log", "model", "log", "--step=1"]), contents()) == (2, before)
 
 
-def test_a_log_directory_of_the_first_release_is_still_ours():
+def test_a_run_that_is_named_like_our_folder():
+    tl.write_op_log("model", "log/tfprof", batch=2)
+    assert tl.load("log").macs == 12
+    tl.write_op_log("model", "log", batch=3)
+    assert (tl.load("log").macs, tl.load("log/tfprof").macs) == (36, 24)
+
+
+def test_a_log_directory_of_the_first_release_is_still_ours(monkeypatch):
+    """Even if the first write into it stops just after it began."""
+
+    class Interrupting:
+        def __radd__(self, data):
+            raise KeyboardInterrupt
+
     shutil.copytree(PROJECT / "tests/stored/format-1", "stored")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(log_directory, "_SIGNATURE", Interrupting())
+        tl.write_op_log("model", "stored")
     tl.write_op_log("model", "stored", batch=2)
     assert (tl.load("stored").macs, tl.load("stored/profile.tfprof").macs, tl.load("stored", 1).complete) == (
         24,
@@ -181,3 +205,13 @@ def test_a_reader_that_a_writer_overtakes_gets_a_whole_profile(monkeypatch):
 
     monkeypatch.setattr(reading, "_state", overtaken)
     assert tl.load("log").macs == 36
+
+
+def test_step_stats_that_the_first_release_did_not_write_are_kept():
+    state = json.loads(Path("log/tfprof/state.json").read_text())
+    Path("log/tfprof/state.json").write_text(
+        json.dumps({key: state[key] for key in ("log", "events", "size", "graphs")})
+    )
+    Path("log/tfprof_run_meta.pb").write_text("mine")
+    tl.write_op_log("model", "log")
+    assert Path("log/tfprof_run_meta.pb").read_text() == "mine"

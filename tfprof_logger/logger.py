@@ -18,7 +18,8 @@ from .profiles import Profile, profile
 from .records.collector import collector_paused
 from .records.errors import ProfileError, warn
 from .records.local_files import Folder
-from .records.log_layout import LOG, digest
+from .records.log_layout import GRAPH, LOG, digest
+from .records.paths import SAVED_MODEL_FILES
 from .records.program import Program
 from .records.saved_profile import to_bytes
 from .records.tables import Gap, Tables
@@ -75,6 +76,8 @@ def write_op_log(
     if step is not None and log_only:
         raise ProfileError("log_only=True writes one file, so it cannot keep steps. Leave out one of the two.")
     number = None if step is None else whole_number("step", step.numpy() if hasattr(step, "numpy") else step, least=0)
+    if isinstance(graph, (str, os.PathLike)) and not log_only and _is_written_in(os.path.expanduser(graph), path):
+        raise ProfileError(f"Logging to {path} would overwrite {graph}, which is the input. Name another folder.")
     with collector_paused():
         logged = _logged(graph, op_log, run_meta, add_trace, True, **options)
         if log_only:
@@ -99,6 +102,15 @@ def merge_default_with_oplog(
         logged = _logged(graph, op_log, run_meta, add_trace, add_trainable_var, **options)
     _warn_of(logged.tables.gaps)
     return op_log_class().FromString(logged.log)
+
+
+def _is_written_in(source: str, log_dir: str) -> bool:
+    """Whether a path is the log in a folder, or that log's graph."""
+    is_log = os.path.isfile(os.path.join(source, LOG)) and not any(
+        os.path.exists(os.path.join(source, name)) for name in SAVED_MODEL_FILES
+    )
+    folder, name = os.path.split(os.path.realpath(os.path.join(source, LOG) if is_log else source))
+    return name in (LOG, GRAPH) and folder == os.path.realpath(log_dir)
 
 
 def _logged(

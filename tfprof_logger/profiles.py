@@ -191,9 +191,9 @@ def load(path: str | os.PathLike[str], step: int | None = None) -> Profile:
         return Profile(read_log(path, step))
     if os.path.isdir(path):
         raise ProfileError(f"{path} is a folder with no {LOG} in it. To count a SavedModel, use profile().")
-    if step is not None:
-        raise ProfileError(f"Only a log directory keeps steps, and {path} is not one.")
     with storage.opened(path) as (stream, _):
+        if step is not None:
+            raise ProfileError(f"Only a log directory keeps steps, and {path} is not one.")
         return Profile(from_bytes(stream.read(), path))
 
 

@@ -192,7 +192,7 @@ def test_xprof_returns_our_ops_with_their_times_flops_and_lines(tmp_path, net, r
     (fused,) = [args for args in details if "hidden/MatMul" in args.get("fused_ops", "")]
     assert int(fused["float_ops"]) == 2 * 32 * 784 * 256 + 2 * 32 * 256
     file, line = fused["source"].rsplit(":", 1)
-    with open(file) as source:
+    with open(os.path.expanduser(file)) as source:
         assert "tf.matmul" in source.readlines()[int(line) - 1]
 
 
@@ -263,7 +263,8 @@ def test_tensorflows_own_log_gives_a_true_lower_bound(tmp_path, add_trace):
         kernel = tf.Variable(tf.random.normal((5, 5, 3, 4)) * 0.1)
         y = tf.reshape(tf.nn.conv2d(x, kernel, 1, "VALID"), (1, 64))
         y @= v1.get_variable("w", (64, 64), initializer=v1.orthogonal_initializer())
-        v1.train.AdamOptimizer().minimize(tf.reduce_sum(y))
+        v1.train.AdamOptimizer().minimize(tf.reduce_sum(y**2))
+        tf.matmul(tf.ones((999, 64)), y, transpose_b=True)  # No step runs this head.
         tfprof_logger.write_op_log(graph, str(tmp_path), add_trace=add_trace)
     assert 2 * (4 * 4 * 300 + 64 * 64) <= tl.load(tmp_path).flops <= tl.profile(graph).flops
 

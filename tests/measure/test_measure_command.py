@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import tensorflow as tf
+from batch.stores import dense, write
 
 import tfprof_logger as tl
 from tfprof_logger.cli.main import main
@@ -77,3 +78,13 @@ print(len(profile.tables.measurements[0].latencies_ns), "tensorflow" in sys.modu
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=300)
     assert printed.stdout == "2 False\n"
+
+
+def test_an_interrupted_measurement_leaves_the_earlier_file(tmp_path, monkeypatch, capsys):
+    def interrupted(*arguments, **options):
+        return tl.measure(*arguments, **options | {"peaks": False, "progress": lambda now: False})
+
+    monkeypatch.setattr("tfprof_logger.cli.measure.measure", interrupted)
+    (earlier := tmp_path / "times.html").write_text("earlier")
+    assert main(["measure", write(tmp_path / "model.pb", dense()), "-o", str(earlier)]) == 130
+    assert earlier.read_text() == "earlier" and "left as it was" in capsys.readouterr().err

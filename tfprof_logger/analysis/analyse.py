@@ -22,14 +22,14 @@ from .linker import Linker
 from .memo import Reads, remembered
 from .nodes import KINDS, Block, Node, release
 from .observation import Observation
-from .parameters import info_of, weights_of
+from .parameters import weights_of
 from .pipelines import mapped_work
 from .position_tables import past_position_tables
 from .resorts import walk_until_settled
 from .roots import foreign_run, hidden_by_xla, link_roots, pruned
 from .schedule import schedule
 from .source_text import with_source_text
-from .tabulation import OpTable
+from .tabulation import OpTable, info_of
 from .tally import Tally
 from .timing import timings_of
 
@@ -92,7 +92,7 @@ def _analysed(program: Program, options: Options, extensions: Extensions, for_lo
                 _check_against_run(node, observation)
 
     ops = OpTable(nodes, tally, program.stack_of)
-    found = weights_of(program, nodes, ops.numbers, ops.rows, explain_gaps(nodes, tally.missing(), inputs))
+    found = weights_of(program, nodes, outputs, ops, explain_gaps(nodes, tally.missing(), inputs))
     choices = [explain_choice(*item) for item in tally.choices.items()]
     cut_gaps, cut_assumptions = signs_of_a_cut(program, nodes) if options.outputs is None else ([], [])
     tables = Tables(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..records import dtypes
+from ..records.phases import DECLARATIONS
 from ..records.program import Program
 from ..records.tables import Assumption, Gap
-from .nodes import DECLARATIONS, Node
+from .nodes import Node
 
 _NO_END = "the file has no version or function library, which TensorFlow writes after the ops"
 

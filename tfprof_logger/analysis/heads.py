@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..ops import FREE_TYPES
 from ..records.errors import listing
-from ..records.phases import WRITES, gradient_origins
+from ..records.phases import APPLIES, WRITES, gradient_origins
 from ..records.program import split_tensor_name
 from ..records.tables import Assumption
 from .library import Library
@@ -36,13 +36,14 @@ def heads_to_count(graph: Any, library: Library) -> Heads:
     sources = _sources(graph)
     heads = _heads(graph, sources)
     gradients, writes = _gradients_and_writes(graph, library)
-    step = _training_step(heads, sources, gradients, writes) if gradients else []
-    if not step:
+    types = {node.name: node.op for node in graph.node} if gradients else {}
+    named = _without_idle_reads(heads, sources, types) if gradients else []
+    applies = {name for name in writes if APPLIES.match(types[name])}
+    if not (step := _training_step(named, sources, gradients, writes, applies) if named else []):
         return Heads(heads)
-    types = {node.name: node.op for node in graph.node}
     counted = reached(step, lambda name: sources.get(name, ()))
     sizes = Counter[str]()
-    for head in heads:
+    for head in named:
         own = reached([head], lambda name: [source for source in sources.get(name, ()) if source not in counted])
         sizes[head] = sum(_may_cost(types.get(name, "NoOp")) for name in own - counted - gradients)
         counted.update(own)
@@ -57,6 +58,14 @@ def heads_to_count(graph: Any, library: Library) -> Heads:
 def every_head(graph: Any) -> list[str]:
     """The ops that nothing but a summary reads, less initialisers and savers."""
     return _heads(graph, _sources(graph))
+
+
+def _without_idle_reads(heads: list[str], sources: dict[str, list[str]], types: dict[str, str]) -> list[str]:
+    """Each write to a resource variable is followed by a read. Where nothing uses that, the write is the head."""
+    idle = {head for head in heads if types[head] == "ReadVariableOp"}
+    read = {source for name, inputs in sources.items() if name not in idle for source in inputs}
+    kept = set(heads) - idle | {source for name in idle for source in sources[name][1:] if source not in read}
+    return [name for name in sources if name in kept]
 
 
 def _may_cost(op_type: str) -> bool:
@@ -99,10 +108,14 @@ def _all_in(node: Any, setup: set[str]) -> bool:
 
 def _gradients_and_writes(graph: Any, library: Library) -> tuple[set[str], set[str]]:
     """The top-level ops that compute a gradient and those that write a variable, themselves or in a function."""
-    names = [node.name for node in graph.node]
-    gradients = {names[at] for at in gradient_origins(names)}
-    if graph.library.function:
-        gradients |= library.callers(graph.node, lambda body: bool(gradient_origins([node.name for node in body])))
+
+    def named(nodes: Sequence[Any]) -> set[str]:
+        names = [node.name for node in nodes]
+        if not any("grad" in name for name in names):
+            return set()
+        return {names[at] for at in gradient_origins(names, [node.op for node in nodes])}
+
+    gradients = named(graph.node) | library.callers(graph.node, lambda body: bool(named(body)))
     if not gradients:
         return gradients, set()
     writes = library.callers(graph.node, lambda body: any(WRITES.match(node.op) for node in body))
@@ -110,7 +123,7 @@ def _gradients_and_writes(graph: Any, library: Library) -> tuple[set[str], set[s
 
 
 def _training_step(
-    heads: list[str], sources: dict[str, list[str]], gradients: Collection[str], writes: Collection[str]
+    heads: list[str], sources: dict[str, list[str]], gradients: set[str], writes: set[str], applies: set[str]
 ) -> list[str]:
     """The heads that write gradients into variables, less any that trains only what a larger one trains."""
     readers: dict[str, list[str]] = {}
@@ -122,6 +135,7 @@ def _training_step(
         return reached(names, lambda name: readers.get(name, ()))
 
     updates = downstream(gradients).intersection(writes)
+    updates |= applies if updates else set()  # Gradients that were added up in variables are applied from those.
     after_updates = downstream(updates)
     weights = reached(gradients, lambda name: sources.get(name, ()))  # Two optimisers differ in their own state.
     trained = {}

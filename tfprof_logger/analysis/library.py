@@ -104,13 +104,14 @@ class Library:
 
     def callers(self, nodes: Iterable[Any], holds: Callable[[Sequence[Any]], bool]) -> set[str]:
         """The names of the nodes that refer to a function whose body `holds`, or to one that refers to such."""
+        if not (holding := [name for name, proto in self._protos.items() if holds(proto.node_def)]):
+            return set()
         referrers: dict[str, list[str]] = {}
         for name, proto in self._protos.items():
             for callee in {callee for node in proto.node_def for callee in self._referred_to(node)}:
                 referrers.setdefault(callee, []).append(name)
-        holding = (name for name, proto in self._protos.items() if holds(proto.node_def))
         found = reached(holding, lambda name: referrers.get(name, ()))
-        return {node.name for node in nodes if not found.isdisjoint(self._referred_to(node))} if found else set()
+        return {node.name for node in nodes if not found.isdisjoint(self._referred_to(node))}
 
     def _referred_to(self, node: Any) -> list[str]:
         if node.op in self._protos:

@@ -32,7 +32,6 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(["Exit", "RefExit"], "exit"),
 }
 CONTAINERS = ("call", "branch", "loop")
-DECLARATIONS = ("VarHandleOp", "Variable", "VariableV2")  # The op types that declare a variable.
 
 
 class Region:

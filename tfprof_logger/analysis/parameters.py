@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ..ops import RULES
 from ..records import dtypes
 from ..records.errors import listing
-from ..records.facts import Tensor, plain_dims
-from ..records.phases import phases_of
+from ..records.phases import DECLARATIONS, phases_of
 from ..records.program import Program
 from ..records.tables import Assumption, Gap, OpRow, TensorInfo, VariableRow
-from .nodes import DECLARATIONS, Node
+from .nodes import Node, Ref
 from .quantised_weights import IntegerWeights
-from .state import Declared, Usage, is_contraction, variable_used_by
+from .reach import producers, reached, readers_of
+from .state import Declared, Usage, is_contraction, is_input, variable_used_by
+from .tabulation import OpTable, info_of
 
 _READS = ("ReadVariableOp", "ResourceGather", "ResourceGatherNd")
 _NAMES_SHOWN = 3
@@ -30,23 +31,23 @@ class Weights(NamedTuple):
     assumptions: list[Assumption]
 
 
-def weights_of(
-    program: Program, nodes: list[Node], numbers: Mapping[Node, int], ops: tuple[OpRow, ...], gaps: list[Gap]
-) -> Weights:
-    """`numbers` gives each node's row among `ops`. `gaps` are those in the work, and may hide weights as well."""
-    integers = IntegerWeights(nodes)
-    found, assumptions = _variables(program, nodes, numbers, ops)
-    if not any(row.parameter for row in (*found.values(), *(program.weights or ()))):
+def weights_of(program: Program, nodes: list[Node], outputs: list[Ref], table: OpTable, gaps: list[Gap]) -> Weights:
+    """`gaps` are those in the work, and may hide weights as well."""
+    integers, numbers, ops = IntegerWeights(nodes), table.numbers, table.rows
+    found, assumptions = _variables(program, nodes, {node for node, _ in outputs}, table)
+    held = sum(row.size or 0 for row in found.values() if row.parameter)
+    has_none = not any(row.parameter for row in (*found.values(), *(program.weights or ())))
+    operands = [] if has_none else _constant_operands(program, nodes)
+    if has_none or (not program.weights and sum(row.size or 0 for row in operands) > held):
         found |= (constants := _frozen_weights(program, nodes, integers))
-        what = "no variable is a parameter, so the constants that are stored in full are taken for parameters"
+        what = "the graph is taken to be frozen, so these constants count as parameters"
         assumptions += _guess(what, constants.values())
-    elif not program.weights:
-        what = "beside variables, constants are not taken for parameters, though products read these"
-        assumptions += _guess(what, _constant_operands(program, nodes))
+    else:
+        assumptions += _guess("these constants are not taken for parameters, though products read them", operands)
     rows: dict[object, VariableRow] = {}
     for node, row in found.items():
-        if row.parameter and "int" in row.tensor.dtype and (held := integers.held_in(node)) > 1:
-            row = row._replace(unpacked=round(held * (row.tensor.size or 0)))
+        if row.parameter and "int" in row.tensor.dtype and (each := integers.held_in(node)) > 1:
+            row = row._replace(unpacked=round(each * (row.tensor.size or 0)))
         rows.setdefault(_identity(program, node), row._replace(op=numbers.get(node, -1)))
     for row in program.weights or ():
         rows.setdefault(id(row), row)
@@ -54,10 +55,6 @@ def weights_of(
     hidden = {(gap.op, gap.type): gap for gap in _out_of_sight(program, numbers, ops, variables)}
     gaps = [gap._replace(hides_params=True) if hidden.pop((gap.op, gap.type), None) else gap for gap in gaps]
     return Weights(variables, [*gaps, *hidden.values()], assumptions)
-
-
-def info_of(tensor: Tensor) -> TensorInfo:
-    return TensorInfo(dtypes.name_of(tensor.dtype), plain_dims(tensor.dims))
 
 
 def _guess(what: str, rows: Iterable[VariableRow]) -> list[Assumption]:
@@ -77,18 +74,19 @@ def _identity(program: Program, node: Node) -> object:
 
 
 def _variables(
-    program: Program, nodes: list[Node], numbers: Mapping[Node, int], ops: tuple[OpRow, ...]
+    program: Program, nodes: list[Node], outputs: set[Node], table: OpTable
 ) -> tuple[dict[Node, VariableRow], list[Assumption]]:
     """Each variable that the counted ops capture, with whether it is a parameter."""
     candidates = [node for node in nodes if node.type in DECLARATIONS or node.name in program.variables]
     rows = {node: row for node in candidates if node.counted and (row := _described(program, node))}
     rows |= _bare_handles(nodes, rows, parameter=not program.weights)
-    phases = cache(lambda: phases_of(ops))
+    phases, numbers = cache(lambda: phases_of(table.rows)), table.numbers
     usage = Usage(
         nodes,
         dict(rows),
         lambda node: phases()[numbers[node]] if node in numbers else "forward",
         is_one_call=program.outputs is not None,
+        outputs=outputs,
     )
     listed, guessed, undeclared = {id(row) for row in program.weights or ()}, [], []
     for node, row in rows.items():
@@ -143,15 +141,13 @@ def _constant_row(node: Node) -> VariableRow:
 
 
 def _frozen_weights(program: Program, nodes: list[Node], integers: IntegerWeights) -> dict[Node, VariableRow]:
-    """The stored constants that are real or quantised numbers. Wide integers are sizes and indices, unless packed."""
+    """The stored constants that are real or quantised numbers. A vector of wide integers holds sizes or indices."""
 
     def is_weight(node: Node) -> bool:
         dtype = node.outputs[0].dtype
         if dtype not in dtypes.INTEGER:
             return dtype in dtypes.ARITHMETIC
-        if dtype in dtypes.NARROW:
-            return integers.held_in(node) > 0
-        return len(node.outputs[0].shape) > 1 and integers.held_in(node) > 1
+        return (dtype in dtypes.NARROW or len(node.outputs[0].shape) > 1) and integers.held_in(node) > 0
 
     return {node: _constant_row(node) for node in nodes if _is_stored(program, node) and is_weight(node)}
 
@@ -170,15 +166,18 @@ def _is_stored(program: Program, node: Node) -> bool:
     return listed == tensor.size or (not listed and bool(proto.tensor_content))
 
 
-def _constant_operands(program: Program, nodes: list[Node]) -> Iterator[VariableRow]:
-    """The stored constants that a product takes as its second operand, or that are looked up in."""
-    types = {node.type: node for node in nodes}
-    places = {op_type: 1 for op_type, node in types.items() if is_contraction(node)} | {"GatherV2": 0}
-    for node in nodes:
-        if node.type in places and node.counted and len(node.sources) > 1:
-            operand = variable_used_by(node, places[node.type])
-            if _is_stored(program, operand) and operand.outputs[0].dtype in dtypes.ARITHMETIC:
-                yield _constant_row(operand)
+def _constant_operands(program: Program, nodes: list[Node]) -> list[VariableRow]:
+    """The stored matrices that the data is multiplied with or looked up in, as they are or after some arithmetic."""
+    shaped = (node for node in nodes if node.outputs and not node.sources and isinstance(node.outputs[0].dims, tuple))
+    matrices = {node for node in shaped if len(node.outputs[0].shape) > 1 and _is_stored(program, node)}
+    matrices = {node for node in matrices if node.outputs[0].dtype in dtypes.ARITHMETIC | dtypes.NARROW}
+    if not matrices:
+        return []
+    inputs = (node for node in nodes if is_input(node) and node.name not in program.captures)
+    fed = reached(inputs, readers_of(nodes).__getitem__)
+    uses = (node for node in fed if is_contraction(node) or node.type == "GatherV2")
+    operands = reached((each for node in uses for each in producers(node) if each not in fed), producers)
+    return [_constant_row(node) for node in nodes if node in matrices and node in operands]
 
 
 def _out_of_sight(

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..ops import FREE_TYPES, RULES
 from ..records import dtypes
+from ..records.phases import DECLARATIONS
 from .library import Library
-from .nodes import DECLARATIONS, KINDS, Node
+from .nodes import KINDS, Node
 from .reach import reached, readers_of
 from .tally import Missing
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..records.facts import Tensor
+from ..records.phases import DECLARATIONS
 from ..records.symbols import Origin
-from .nodes import DECLARATIONS, Node
+from .nodes import Node
 from .tally import Missing
 
 _SAME_VALUES = frozenset(

@@ -9,7 +9,7 @@ from functools import cached_property
 from ..records import dtypes
 from ..records.facts import Tensor
 from .nodes import Node
-from .reach import producers, reached, readers_of
+from .reach import producers, readers_of
 from .state import is_contraction
 
 _SPLITS_BITS = frozenset(["RightShift", "LeftShift", "BitwiseAnd", "FloorDiv", "FloorMod", "Bitcast"])
@@ -17,6 +17,8 @@ _JOINS = frozenset(["Pack", "ConcatV2"])
 _TRIMS = frozenset(["Slice", "StridedSlice"])
 _REARRANGES = _JOINS | _TRIMS | {"Cast", "Reshape", "Transpose", "ExpandDims", "Squeeze"}
 _LOOKS_UP = frozenset(["Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherNd"])
+_MAKES_REAL = _LOOKS_UP | {"Cast", "Dequantize"}  # A weight may be an index into a palette of real ones.
+_MOST_STEPS = 24  # Twice what Keras takes to unpack.
 
 
 class IntegerWeights:
@@ -32,10 +34,17 @@ class IntegerWeights:
         return {node: place for place, node in enumerate(self._nodes)}
 
     def held_in(self, stored: Node) -> Fraction:
-        """How many weights each element holds: 2 for int4 in int8, and 0 if it is never computed with as a number."""
-        steps = reached([stored], lambda node: [each for each in self._readers[node] if _carries(node, each)])
-        users = (user for step in steps for user in self._readers[step])
-        if not any(is_contraction(user) or (user.type in ("Cast", "Dequantize") and _is_real(user)) for user in users):
+        """How many weights each element holds: 2 for int4 in int8, and 0 if it holds none.
+
+        Wide integers that are not packed are weights only in a product of integers. Elsewhere they are indices.
+        """
+        steps, front = set[Node](), {stored}
+        for _ in range(_MOST_STEPS):
+            steps |= front
+            front = {reader for node in front for reader in self._readers[node] if _carries(node, reader)} - steps
+        users = {user for step in steps for user in self._readers[step]}
+        is_multiplied = any(map(is_contraction, users))
+        if not is_multiplied and not any(user.type in _MAKES_REAL and _is_real(user) for user in users):
             return Fraction(0)
         ratios, split, latest = {stored: Fraction(1)}, set[Node](), Fraction(1)
         for node in sorted(steps - {stored}, key=self._order.__getitem__):
@@ -44,7 +53,12 @@ class IntegerWeights:
                 split.add(node)
             ratios[node] = ratios[source] * (_growth(node, source, steps) if node in split else 1)
             latest = ratios[node] if ratios[node] > 1 else latest
-        return latest
+        is_wide = bool(stored.outputs) and stored.outputs[0].dtype in dtypes.INTEGER - dtypes.NARROW
+        return (
+            Fraction(0)
+            if is_wide and latest == 1 and not any(is_contraction(u) and not _is_real(u) for u in users)
+            else latest
+        )
 
 
 def _is_real(node: Node) -> bool:

@@ -7,13 +7,13 @@ from collections import Counter
 
 from ..records.errors import ProfileError, listing
 from ..records.options import Options
-from ..records.phases import WRITES
+from ..records.phases import DECLARATIONS, WRITES
 from ..records.program import Program, split_tensor_name
 from ..records.run import Run, kernel_type
 from ..records.tables import Assumption, Gap
 from .heads import EVERY_HEAD, every_head, heads_to_count
 from .linker import Linker
-from .nodes import CONTAINERS, DECLARATIONS, KINDS, Block, Node, Ref
+from .nodes import CONTAINERS, KINDS, Block, Node, Ref
 from .observation import Observation
 
 _MADE_BY_RUNTIME = re.compile(r"^_|/_\d|^Func/|Optimizer|ConstantFolding|_0$")

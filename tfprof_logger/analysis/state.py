@@ -6,7 +6,7 @@ State is what a run leaves behind for the next: caches, optimiser slots, counter
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -52,7 +52,9 @@ class Usage:
         variables: Mapping[Node, VariableRow],
         phase_of: Callable[[Node], Phase],
         is_one_call: bool,
+        outputs: Collection[Node],
     ) -> None:
+        self._outputs = outputs
         self._nodes, self._variables, self._phase_of, self._is_one_call = nodes, variables, phase_of, is_one_call
         self._writes: dict[Node, list[Node]] = {}
         self._trained, self._slots = set[Node](), set[Node]()
@@ -84,28 +86,31 @@ class Usage:
             return self._of_written(variable, is_statistic)
         trainable = is_real and not is_scalar and not is_statistic
         if self._is_used(variable):
-            return Verdict(True, trainable=trainable)
+            # Something else may fill it: another signature a cache, or an initialiser a data set.
+            return Verdict(True, is_guess=declared == "untrainable" and trainable, trainable=trainable)
         is_weight = declared == "nothing" and not is_scalar and not self._is_named_as_a_slot(row)
         return Verdict(is_weight or is_statistic, is_guess=True, trainable=trainable)
 
+    def _forward_writes(self, variable: Node) -> list[Node]:
+        """The writes that no gradient leads to. One in a branch that is not taken has no phase to tell that by."""
+        writes = [node for node in self._writes.get(variable, ()) if self._phase_of(node) == "forward"]
+        return [node for node in writes if node not in self._after_gradients]
+
     def _is_plainly_a_cache(self, variable: Node) -> bool:
-        """Whether the model reads the variable, and overwrites it with what it made of each example."""
-        writes = [node for node in self._writes.get(variable, ()) if _OVERWRITES.match(node.type)]
-        return (
-            self._variables[variable].tensor.shape != ()
-            and any(self._phase_of(node) == "forward" and node in self._unpooled for node in writes)
-            and variable in self._read_by_model
-        )
+        """Whether the model writes into it what it made of each example. A trainable one may be learning by that."""
+        row, writes = self._variables[variable], self._forward_writes(variable)
+        if writes and row.trainable:
+            writes = [node for node in writes if _OVERWRITES.match(node.type) and variable in self._read_by_model]
+        return row.tensor.shape != () and any(node in self._unpooled for node in writes)
 
     def _of_written(self, variable: Node, is_named_statistic: bool) -> Verdict:
-        writes = [node for node in self._writes[variable] if self._phase_of(node) == "forward"]
+        writes = self._forward_writes(variable)
         is_statistic = (is_named_statistic and bool(writes)) or any(_averages(node, variable) for node in writes)
         # A sum over one example may be a statistic or a cache.
         activations = self._unpooled if is_statistic else self._unpooled_or_single
         if any(node in activations for node in writes):
             return Verdict(False, is_guess=True)
-        is_read = variable in self._read_by_model or not self._read_by_model
-        return Verdict(is_read or is_statistic, is_guess=True, trainable=not is_statistic)
+        return Verdict(is_statistic or variable in self._read_by_model, is_guess=True, trainable=not is_statistic)
 
     def _is_used(self, variable: Node) -> bool:
         """Whether anything but an optimiser computes with the variable, or a function returns it."""
@@ -140,10 +145,25 @@ class Usage:
         return readers_of(self._nodes)
 
     @cached_property
+    def _after_gradients(self) -> set[Node]:
+        return reached((node for node in self._nodes if self._phase_of(node) == "backward"), self._readers.__getitem__)
+
+    @cached_property
     def _read_by_model(self) -> set[Node]:
-        """All that the products and normalisations of the forward pass need."""
-        model = (node for node in self._nodes if node.counted and _is_model(node))
-        return reached((node for node in model if self._phase_of(node) == "forward"), producers)
+        """What the forward pass needs: for its products, for the gradients, and for results that rest on an input."""
+        counted = [node for node in self._nodes if node.counted]
+        phases = {node: self._phase_of(node) for node in counted}
+        needed = {node for node in counted if _is_model(node)}
+        needed.update(source for node in counted if phases[node] == "backward" for source in producers(node))
+        fed = reached(
+            filter(is_input, counted), lambda node: [r for r in self._readers[node] if not WRITES.match(r.type)]
+        )
+        needed.update(fed.intersection(self._outputs))
+
+        def in_forward_pass(nodes: Iterable[Node]) -> list[Node]:
+            return [node for node in nodes if phases.get(node) == "forward"]
+
+        return reached(in_forward_pass(needed), lambda node: in_forward_pass(producers(node)))
 
     @cached_property
     def _unpooled(self) -> set[Node]:
@@ -158,15 +178,20 @@ class Usage:
         def onward(node: Node) -> list[Node]:
             if "BatchNorm" in node.type:  # Only its first output has a row for each example.
                 return [reader for reader in self._readers[node] if (node, 0) in reader.sources]
-            return [] if node.type.startswith("Shape") or _rows_pooled(node) >= least_pooled else self._readers[node]
+            if node.type in ("Shape", "ShapeN", "Size") or _rows_pooled(node) >= least_pooled:
+                return []
+            return self._readers[node]
 
-        inputs = (
-            node
-            for node in self._nodes
-            if node.kind == "input" and node.outputs and node.outputs[0].dtype != dtypes.RESOURCE
-            if self._is_one_call or node in self._read_by_model
-        )
+        inputs = (node for node in self._nodes if is_input(node) and (self._is_one_call or node in self._read_by_model))
         return reached(inputs, onward)
+
+
+def is_input(node: Node) -> bool:
+    """Whether the node yields data for the model, and not a handle or a setting such as a flag or a rate."""
+    if node.kind != "input" or not node.outputs:
+        return False
+    dtype, is_scalar = node.outputs[0].dtype, node.outputs[0].dims == ()
+    return dtype not in (dtypes.RESOURCE, dtypes.BOOL) and not (is_scalar and dtype in dtypes.REAL)
 
 
 def is_contraction(node: Node) -> bool:
@@ -184,7 +209,9 @@ def _rows_pooled(node: Node) -> int:
     if not node.outputs or not (node.type in _REDUCTIONS or node.type == "MatMul") or len(node.inputs) != 2:
         return 0
     dims = node.inputs[0].dims
-    if not isinstance(dims, tuple) or not dims:
+    if not isinstance(dims, tuple):
+        return 2 if node.type in _REDUCTIONS else 0
+    if not dims:
         return 0
     if node.type == "MatMul":
         is_transposed = node.sources[0][0].type == "Transpose"
@@ -203,5 +230,6 @@ def _averages(write: Node, variable: Node) -> bool:
         front = {each for node in front if not (_is_model(node) or _rows_pooled(node)) for each in producers(node)}
     if any("BatchNorm" in node.type and write.sources[-1] in ((node, 1), (node, 2)) for node in near):
         return True
-    is_pooled = any("BatchNorm" in node.type or _rows_pooled(node) for node in near)
+    # A product over one example is an outer product, as linear attention keeps.
+    is_pooled = any("BatchNorm" in node.type or _rows_pooled(node) > (node.type == "MatMul") for node in near)
     return is_pooled and variable in near and any(node.type == "Mul" for node in near)

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from ..ops import FREE_TYPES, RULES
-from ..records.facts import Shape, Tensor
+from ..records import dtypes
+from ..records.facts import Shape, Tensor, plain_dims
 from ..records.symbols import Unknown
 from ..records.tables import OpRow, Stack, TensorInfo
 from .nodes import CONTROL, Node, Ref
-from .parameters import info_of
 from .tally import Tally
 
 _PRICED = RULES.keys() - FREE_TYPES
+
+
+def info_of(tensor: Tensor) -> TensorInfo:
+    return TensorInfo(dtypes.name_of(tensor.dtype), plain_dims(tensor.dims))
 
 
 class _Infos(dict[tuple[int, Shape | Unknown], TensorInfo]):

@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ..records.errors import ProfileError
-from ..records.redaction import shown_path
+from ..records.redaction import shown_paths
 from ..sources import storage
 from .rows import METRICS, ModelRow
 
@@ -69,8 +69,10 @@ class Budgets:
             raise ProfileError(f"There is no metric '{min(unknown)}'. The metrics are: {', '.join(METRICS)}.")
         self._percents = {metric: _parsed_percent(given) for metric, given in by_metric.items() if given is not None}
         self._baseline: dict[str, list[ModelRow]] = {}
-        for row in () if baseline is None else _baseline_rows(baseline):
-            self._baseline.setdefault(os.path.normpath(shown_path(row.path)), []).append(row)
+        rows = [] if baseline is None else _baseline_rows(baseline)
+        names = shown_paths(row.path for row in rows)  # Release 0.1 wrote whole URLs.
+        for row in rows:
+            self._baseline.setdefault(os.path.normpath(names[row.path]), []).append(row)
         self._versions = sorted(version for path in self._baseline if (version := _version(path)))
 
     @property

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..outputs.progress import progress_bar
 from ..records.errors import ProfileError, UnknownNameError, listing, warn
-from ..records.redaction import shown_path
+from ..records.redaction import shown_paths
 from ..request import Dimensions, options_of
 from ..sources.discovery import models_at
 from ..sources.protos import Tags
@@ -82,10 +82,11 @@ def report(
     request = Request(sweeps, batches, *plain, signature, all_signatures, tags, debug, training, alone=len(models) == 1)
     result, finished, reported = Report(), dict[int, Outcome](), 0
     result.baseline_path = os.fspath(baseline) if isinstance(baseline, (str, os.PathLike)) else None
-    names = _shown_names(models)
+    names = shown_paths(models)
 
     def add(place: int) -> None:
-        rows = budgets.judged([row._replace(path=names[place]) for row in finished[place].rows], request.alone)
+        named = [row._replace(path=names[models[place]]) for row in finished[place].rows]
+        rows = budgets.judged(named, request.alone)
         result.extend(rows)
         for row in rows:
             if on_row:
@@ -135,17 +136,6 @@ def _models(paths: Any) -> list[str]:
         if not isinstance(path, (str, bytes, os.PathLike)):
             raise ProfileError(f"report takes paths, not a {type(path).__name__}. Pass a live model to profile().")
     return [model for path in paths for model in models_at(os.fsdecode(path))]
-
-
-def _shown_names(models: list[str]) -> list[str]:
-    """The paths without their secrets. URLs that differ in those alone are numbered."""
-    alike: dict[str, dict[str, int]] = {}
-    names = []
-    for model in models:
-        numbers = alike.setdefault(name := shown_path(model), {})
-        number = numbers.setdefault(model, len(numbers) + 1)
-        names.append(name if number == 1 else f"{name} ({number})")
-    return names
 
 
 def _refuse_unknown_names(finished: Collection[Outcome], alone: bool) -> None:

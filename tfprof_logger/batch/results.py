@@ -69,7 +69,7 @@ class Report(list[ModelRow]):
             "the report was interrupted": self.interrupted,
             "no model was counted": all(row.error for row in self),
             "it is one of the models": any(map(is_it, {row.path for row in self})),
-            "it is the baseline that the report did not pass": not self.ok and is_it(self.baseline_path),
+            "it is the baseline in use": is_it(self.baseline_path),
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 

@@ -91,9 +91,10 @@ def _notes(rows: Sequence[ModelRow]) -> list[str]:
     notes = ["Assumed: an open first dimension is taken as 1."] * any(a.kind == "batch" and a.name for a in assumed)
     others = {
         f"Assumed in {row.path}: {assumption}.": None
+        for is_minor in (False, True)  # Most frozen graphs have one on parameters, and only a few are shown.
         for row in rows
         for assumption in row.assumptions
-        if assumption.kind != "batch" or not assumption.name
+        if (assumption.kind != "batch" or not assumption.name) and (assumption.kind == "parameters") == is_minor
     }
     gaps = {row.path: f"Gap in {row.path}: {gap_text(row.gaps[:1])}" for row in rows if row.gaps}
     notes += list(others)[:_MODELS_EXPLAINED]

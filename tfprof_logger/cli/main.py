@@ -59,7 +59,8 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     parsed = _parser(arguments).parse_args(arguments or ["--help"])
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (it is None if the caller closed it)
+    # Each is None if the caller closed it.
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Its errors reach us as exceptions.
     gc.set_threshold(100_000)  # The tables are many small objects that hold no cycles.
     with warnings.catch_warnings():

@@ -25,7 +25,15 @@ from ..runtime.schedule import CANCELLED
 from ..views.time_costs import STATISTICS
 from ..views.time_edits import reset
 from .model_options import add_model_options, model_settings
-from .output_options import PROFILE_FORMATS, add_output_options, chosen_format, emit_profile, emit_sheet
+from .output_options import (
+    PROFILE_FORMATS,
+    add_output_options,
+    chosen_format,
+    emit_profile,
+    emit_sheet,
+    output_file,
+    spare_output,
+)
 from .peak_options import add_peak_option
 from .status import Status
 from .view_options import spellings
@@ -59,7 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    form, earlier = chosen_format(arguments, arguments.path, arguments.keep), _earlier(arguments)
+    chosen_format(arguments, arguments.path, arguments.keep)
+    earlier = _earlier(arguments)
     if earlier and not arguments.runs:
         result = earlier
     else:
@@ -73,20 +82,23 @@ def run(arguments: argparse.Namespace) -> int:
             add_to=earlier,
             **model_settings(arguments),
         )
+    new = [each for each in result.tables.measurements if not earlier or each not in earlier.tables.measurements]
+    is_interrupted = any(CANCELLED in measurement.note for measurement in new)
+    if is_interrupted and (file := output_file(arguments)) and os.path.isfile(writable_path(file)):
+        spare_output(arguments, "measuring was interrupted")
+    if arguments.no_source:
+        result = Profile(without_source(result.tables))
     try:
-        _show(result, form, arguments)
+        _show(result, chosen_format(arguments), arguments)
     finally:  # Whichever of the two fails, the other keeps the measurement.
         if arguments.keep:
             result.save(arguments.keep)
-    new = [each for each in result.tables.measurements if not earlier or each not in earlier.tables.measurements]
-    if any(CANCELLED in measurement.note for measurement in new):
+    if is_interrupted:
         return Status.INTERRUPTED
     return Status.INCOMPLETE if result.gaps else Status.FINE
 
 
 def _show(result: Profile, form: str, arguments: argparse.Namespace) -> None:
-    if arguments.no_source:
-        result = Profile(without_source(result.tables))
     if form in PROFILE_FORMATS:
         emit_profile(result, arguments)
     elif result.tables.measurements:

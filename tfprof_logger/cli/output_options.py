@@ -13,7 +13,7 @@ from ..records.errors import ProfileError
 from ..records.log_layout import OURS
 from ..records.paths import MODEL_FILE, SAVED_MODEL_FILES
 from ..views.sheet import Sheet
-from .streams import until_closed
+from .streams import say, until_closed
 
 if TYPE_CHECKING:
     from ..profiles import Profile
@@ -39,15 +39,21 @@ def chosen_format(arguments: argparse.Namespace, *inputs: str | None) -> str:
 
 
 def _is_read_with(file: str, given: str) -> bool:
-    """Whether a file is the path that was given, or a part of the model or log in that folder."""
+    """Whether a file is the path that was given, or a profile or a part of a log that is read from that folder."""
     if not os.path.isdir(given):
         return os.path.exists(given) and os.path.samefile(file, given)
     folder = os.path.join(os.path.realpath(given), "")
-    if not (file := os.path.realpath(file)).startswith(folder):
+    file = os.path.realpath(file)
+    if not file.startswith(folder) or any(os.path.exists(folder + name) for name in SAVED_MODEL_FILES):
         return False
-    if any(os.path.exists(folder + name) for name in SAVED_MODEL_FILES):
-        return file.startswith((f"{folder}assets{os.sep}", f"{folder}variables{os.sep}"))
     return bool(MODEL_FILE.search(file)) or file.startswith(folder + OURS + os.sep)
+
+
+def spare_output(arguments: argparse.Namespace, reason: str) -> None:
+    """Sends the result to standard output in place of the file, and as a table unless it is text for programs."""
+    say("tfprof-logger:", f"{arguments.output} is left as it was, because {reason}.")
+    form = chosen_format(arguments)
+    arguments.format, arguments.output = form if form in TABLE_FORMATS else "table", None
 
 
 def emit_sheet(sheet: Sheet, arguments: argparse.Namespace) -> None:
@@ -86,4 +92,4 @@ def print_data(content: str | bytes) -> None:
 
 
 def output_file(arguments: argparse.Namespace) -> str | None:
-    return None if arguments.output in (None, "-") else str(arguments.output)
+    return None if arguments.output in (None, "-", "/dev/stdout") else str(arguments.output)

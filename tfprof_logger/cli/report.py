@@ -24,7 +24,7 @@ from ..batch.results import REPORT_FORMATS, Report, json_line
 from ..batch.rows import METRICS, ModelRow
 from ..outputs.formats import Style, style_for
 from .model_options import add_model_options, model_settings
-from .output_options import add_output_options, chosen_format, emit, output_file, print_data
+from .output_options import add_output_options, chosen_format, emit, output_file, print_data, spare_output
 from .status import Status
 from .streams import say
 
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     paths = list(_paths(arguments.paths))
-    form, file = chosen_format(arguments, *paths, arguments.baseline), output_file(arguments)
+    form, file = chosen_format(arguments, *paths, arguments.baseline, "/dev/stdin"), output_file(arguments)
     streams = form == "jsonl" and not file
     result = report(
         paths,
@@ -61,8 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     chosen_format(arguments, *{row.path for row in result})  # A glob's matches are only known now.
     if file and (reason := result.reason_to_spare(file)):
-        say("tfprof-logger:", f"{file} is left as it was, because {reason}.")
-        form, file, arguments.output = "table" if form == "html" else form, None, None
+        spare_output(arguments, reason)
+        form, file = chosen_format(arguments), None
     is_table = form == "table" and not file
     only_an_error = is_table and len(result) == 1 and result[0].error
     if not streams and not only_an_error and result:

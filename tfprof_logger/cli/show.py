@@ -85,6 +85,6 @@ def _opened(arguments: argparse.Namespace, runs: list[str], view: dict[str, Any]
 
 def _has_steps(folder: str) -> bool:
     from ..sources.log_directory import is_log, steps_of
-    from ..sources.storage import folder_at
+    from ..sources.storage import folder_at, is_web
 
-    return is_log(folder) and bool(steps_of(folder_at(folder)))
+    return is_log(folder) and (is_web(folder) or bool(steps_of(folder_at(folder))))  # A server need not list them.

@@ -10,11 +10,14 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from ..records.errors import ProfileError, listing
-from ..records.paths import MODEL_FILE, is_remote
+from ..records.paths import MODEL_FILE, SAVED_MODEL_FILES, is_remote
 from ..views.sheet import Sheet
 from .atomic import write_atomically
 
-_WEIGHTS_OR_LOG = re.compile(r"\.(index|ckpt|tflite|data-\d+-of-\d+)$|\btfprof_log$")
+_OPEN_STREAM = re.compile(r"/dev/std\w+|/(dev|proc/\w+)/fd/\d+")
+_IN_SAVED_MODEL = re.compile(r"(.*[\\/])(assets|variables)[\\/]")
+_PSTATS_OR_UTF16 = re.compile(rb"[{\xfb][()\xa8\xa9]|\xff\xfe")
+_BINARY = re.compile(rb"[\0-\x08]")
 _HEAD_BYTES = 8192
 
 
@@ -89,28 +92,34 @@ def style_for(stream: Any, exact: bool = False) -> Style:
 
 
 def writable_path(path: str | os.PathLike[str]) -> str:
-    """The local path of an output. It is refused if it holds a model, weights or a log, and not a saved profile."""
+    """The local path of an output. It is refused if there is a file which no output of ours could have left."""
     path = os.path.expanduser(path)
     if is_remote(path):
         raise ProfileError(f"{path} is a URL. Write to a local file, and copy that.")
-    if os.path.isfile(path) and any(
-        pattern.search(os.path.realpath(path)) for pattern in (MODEL_FILE, _WEIGHTS_OR_LOG)
-    ):
-        from ..records.saved_profile import is_saved_profile
-
-        with open(path, "rb") as file:
-            head = file.read(_HEAD_BYTES)
-        if head and not is_saved_profile(head):
-            raise ProfileError(f"The output would overwrite {path}, which looks like a model's. Name another file.")
+    if os.path.isfile(path) and not _OPEN_STREAM.fullmatch(path) and _may_be_a_models(os.path.realpath(path)):
+        raise ProfileError(f"The output would overwrite {path}, which looks like a model's. Name another file.")
     return path
+
+
+def _may_be_a_models(file: str) -> bool:
+    from ..records.saved_profile import is_saved_profile
+
+    if (part := _IN_SAVED_MODEL.match(file)) and any(os.path.exists(part[1] + name) for name in SAVED_MODEL_FILES):
+        return True
+    with open(file, "rb") as stream:
+        head = stream.read(_HEAD_BYTES)
+    is_pprof = head.startswith(b"\x1f\x8b") and not file.lower().endswith((".tar.gz", ".tgz"))
+    if not head or is_saved_profile(head) or is_pprof or _PSTATS_OR_UTF16.match(head):
+        return False
+    return bool(MODEL_FILE.search(file) or os.path.basename(file) == "checkpoint" or _BINARY.search(head))
 
 
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     path = writable_path(path)
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device must not be replaced.
-            with open(path, "wb") as file:
+        if _OPEN_STREAM.fullmatch(path) or (os.path.exists(path) and not os.path.isfile(path)):
+            with open(path, "ab") as file:  # A pipe, a device or what one is redirected to must not be replaced.
                 file.write(data)
         else:
             write_atomically(os.path.realpath(path), data)

@@ -19,7 +19,8 @@ from ..records.tables import PlainShape, Tables, TensorInfo
 _LARGEST_CONSTANT = 1024  # Bytes. The Graphs tab shows nothing larger.
 _CONSTANTS = ("Const", "HostConst")
 _HOLDS_TEXT = re.compile(
-    "Table|Regex|String(Format|Join|NGrams)|Join$|Print|Module|CustomCall|ImmutableConst|RecordInput"
+    "Table|Regex|String(Format|Join|NGrams)|Join$|Print|Module|CustomCall|ImmutableConst|RecordInput|CheckNumerics"
+    "|PreventGradient|DecodeCSV|Abort|^Debug|^TensorSummary|Sampler"
 )
 
 

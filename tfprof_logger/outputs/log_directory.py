@@ -6,8 +6,11 @@ import gzip
 import os
 import re
 import time
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
 
 from ..records import log_layout as layout
 from ..records.errors import ProfileError, warn
@@ -40,11 +43,11 @@ class Contents(NamedTuple):
 def write_log_directory(folder: Folder, contents: Contents, step: int | None) -> None:
     """A reader finds the earlier profile or this one, at any moment and wherever the writing stops."""
     state = State.from_bytes(_own_content(folder, layout.STATE, rb'\{"log"'))
+    if folder.has(layout.INNER_PROFILE) and not _is_signed(folder, layout.INNER_PROFILE):
+        raise _in_the_way(folder / layout.INNER_PROFILE)
     if step is not None:
         _own_content(folder, f"{layout.STEPS}/{step}", layout.STEP_HEADER)
-    is_unsigned = bool(state.log) and not state.time_ns
-    names = (layout.GRAPH, layout.RUN_META, layout.PROFILE)
-    theirs = [name for name in names if not is_unsigned and folder.has(name) and not _is_signed(folder, name)]
+    theirs = _files_of_others(folder, state)
     log = digest(contents.log)
     state = state._replace(pending=(*state.pending, log), time_ns=time.time_ns())
     _write(folder, layout.STATE, state.to_bytes())
@@ -61,10 +64,26 @@ def write_log_directory(folder: Folder, contents: Contents, step: int | None) ->
     label = "latest" if step is None else f"step_{step}"
     _replace_trace(folder, contents.trace, label)
     state = _append_events(folder, state, contents, label, stepped=step is not None)
-    _write(folder, layout.STATE, state._replace(log=log, pending=()).to_bytes())
+    _write(folder, layout.STATE, state._replace(log=log, pending=(), signed=True).to_bytes())
     for name in theirs:
         if files.get(name):
-            warn(f"{folder / name} is left as it is, because tfprof-logger did not write it. tfprof would need ours.")
+            warn(
+                f"{folder / name} is left as it is: tfprof-logger did not write it. To get ours, move it and log again."
+            )
+
+
+def _files_of_others(folder: Folder, state: State) -> list[str]:
+    """Those that have the names of ours. Release 0.1 wrote a graph, a profile and, if that has times, step stats."""
+    names = [layout.GRAPH, layout.RUN_META, layout.PROFILE]
+    if state.log and not state.signed:
+        names = [layout.RUN_META]
+        with suppress(DecodeError):
+            if (
+                folder.has(layout.PROFILE)
+                and SavedProfile.FromString(folder.read(layout.PROFILE)).timings.kernel.indices
+            ):
+                names = []
+    return [name for name in names if folder.has(name) and not _is_signed(folder, name)]
 
 
 def _is_signed(folder: Folder, name: str) -> bool:
@@ -81,10 +100,12 @@ def _own_content(folder: Folder, name: str, start: bytes) -> bytes:
     """What a file in our own folder holds. One that does not begin as ours do is refused, unless a crash emptied it."""
     data = folder.read(name) if folder.has(name) else b""
     if data.strip(b"\0") and not re.match(start, data):
-        raise ProfileError(
-            f"{folder / name} is in the way, and tfprof-logger did not write it. Move it or log elsewhere."
-        )
+        raise _in_the_way(folder / name)
     return data
+
+
+def _in_the_way(path: str) -> ProfileError:
+    return ProfileError(f"{path} is in the way, and tfprof-logger did not write it. Move it, or log elsewhere.")
 
 
 def _write(folder: Folder, name: str, data: bytes) -> None:

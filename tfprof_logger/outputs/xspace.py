@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from ..records.generated.xspace_pb2 import XEvent, XPlane, XSpace
+from ..records.redaction import without_home
 from ..records.tables import Tables, Timing
 from ..views.code import user_frames
 from ..views.time_costs import lanes
@@ -101,5 +102,5 @@ class _Plane:
             self._sources[stack] = number = len(self._plane.stat_metadata) + 1 if frames else 0
             if frames:
                 entry = self._plane.stat_metadata[number]
-                entry.id, entry.name = number, printable(f"{frames[-1].file}:{frames[-1].line}")
+                entry.id, entry.name = number, printable(f"{without_home(frames[-1].file)}:{frames[-1].line}")
         return self._sources[stack]

@@ -12,7 +12,7 @@ PROFILE = "profile.tfprof"
 # TensorBoard follows one event file and shows one graph for each folder, so ours are not beside the user's.
 OURS = "tfprof"
 STATE = f"{OURS}/state.json"
-INNER_PROFILE = f"{OURS}/{PROFILE}"  # In use once the user has a file named as PROFILE.
+INNER_PROFILE = f"{OURS}/latest"  # In use once the user has a file named as PROFILE.
 STEPS = f"{OURS}/steps"
 PARTS = f"{OURS}/parts"
 TRACES = f"{OURS}/plugins/profile"
@@ -32,7 +32,8 @@ class State(NamedTuple):
     size: int = 0  # That file's length after the last whole record.
     graphs: tuple[str, ...] = ()  # The digests of the graphs in it, in order.
     pending: tuple[str, ...] = ()  # The digests of logs that a call began to write, and may have written.
-    time_ns: int = 0  # When that call began. Release 0.1 has none, and did not sign its files.
+    time_ns: int = 0  # When that call began, so that a reader can tell that the state has changed.
+    signed: bool = False  # Whether all the files that we put beside the user's are signed. Release 0.1 signed none.
 
     def to_bytes(self) -> bytes:
         return json.dumps(self._asdict()).encode()
@@ -44,7 +45,8 @@ class State(NamedTuple):
             given = json.loads(data)
             pending, time_ns = tuple(map(str, given.get("pending", ()))), int(given.get("time_ns", 0))
             graphs = tuple(map(str, given["graphs"]))
-            return cls(str(given["log"]), str(given["events"]), int(given["size"]), graphs, pending, time_ns)
+            signed = bool(given.get("signed"))
+            return cls(str(given["log"]), str(given["events"]), int(given["size"]), graphs, pending, time_ns, signed)
         except (AttributeError, ValueError, KeyError, TypeError):
             return cls()
 

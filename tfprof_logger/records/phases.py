@@ -20,11 +20,14 @@ WRITES = re.compile(
     APPLIES.pattern + r"|(Resource)?(StridedSlice)?Assign|(Resource)?Scatter(Nd)?(Update|Add|Sub|Mul|Div|Min|Max)"
     r"|Rng|Stateful(Uniform|Standard|Truncated|Random)"
 )
+DECLARATIONS = ("VarHandleOp", "Variable", "VariableV2")  # The op types that declare a variable.
 _FEEDS = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 
-_TAPE = re.compile(r"(?:.*/)?gradient_tape/(.*?)(?:_grad(?:_\d+)?(?:/.*)?)?", re.DOTALL)
-_SYMBOLIC = re.compile(r"(?:.*/)?gradients(?:_\d+)?/(?=.*_grad(?:_\d+)?/)|.*/(?=grad_ys_0(?:/Const)?$)", re.DOTALL)
-_AFTER_SCOPE = re.compile(r"(.*?)(?:_grad(?:_\d+)?(?:/.*)?)?", re.DOTALL)
+_SUMS = ("Add", "AddV2", "Sub")
+_GRADIENT_SCOPE = re.compile(
+    r"(?:.*?/)??(?:gradient_tape/|gradients(?:_\d+)?/(?=.*_grad(?:_\d+)?/))|.*/(?=grad_ys_0(?:/Const)?$)", re.DOTALL
+)
+_GRADIENT_SUFFIX = re.compile(r"_grad(?:_\d+)?(?:/.*)?\Z", re.DOTALL)
 
 
 class PhaseCost(NamedTuple):
@@ -32,21 +35,26 @@ class PhaseCost(NamedTuple):
     macs: int = 0
 
 
-def gradient_origins(names: Sequence[str]) -> dict[int, str]:
-    """For each name that TensorFlow gave a gradient op, by its place: the name of the forward op or its scope.
+def gradient_origins(names: Sequence[str], types: Sequence[str]) -> dict[int, str]:
+    """For each op that TensorFlow named as a gradient, by its place: the name of the forward op or its scope.
 
-    A tape writes "gradient_tape/X/..." and `tf.gradients` writes "gradients/X_grad/...". A user's own scope named
-    "gradients" holds no "X_grad", and so is not taken for one.
+    A tape writes "gradient_tape/X/..." and `tf.gradients` writes "gradients/X_grad/...". A user's own scope of such a
+    name holds no "X_grad", or holds weights.
     """
-    suspects = {at: name for at, name in enumerate(names) if "grad" in name}
-    scopes = {match[0] for name in suspects.values() if (match := _SYMBOLIC.match(name))}
-    origins = {}
-    for at, name in enumerate(names) if scopes else suspects.items():
-        end = name.rfind("/") + 1
+    scopes = {match[0] for name in names if "grad" in name and (match := _GRADIENT_SCOPE.match(name))}
+    members: dict[str, list[int]] = {}
+    for at, name in enumerate(names) if scopes else ():
+        end = name.find("/") + 1
         while end and name[:end] not in scopes:
-            end = name.rfind("/", 0, end - 1) + 1
-        if match := _AFTER_SCOPE.fullmatch(name, end) if end else _TAPE.fullmatch(name):
-            origins[at] = match[1]
+            end = name.find("/", end) + 1
+        if end:
+            members.setdefault(name[:end], []).append(at)
+    origins: dict[int, str] = {}
+    for scope, places in members.items():
+        # A tape's scope is outermost, unless the graph was imported or inlined.
+        of_weights = (*DECLARATIONS, "ReadVariableOp") if scope.endswith("/gradient_tape/") else DECLARATIONS
+        if not any(types[at] in of_weights for at in places):
+            origins |= {at: _GRADIENT_SUFFIX.sub("", names[at][len(scope) :]) for at in places}
     return origins
 
 
@@ -65,7 +73,7 @@ def has_backward_pass(costs: Mapping[Phase, PhaseCost] | None) -> bool:
 
 def phases_of(ops: Sequence[OpRow]) -> list[Phase]:
     """The phase of each op. The loss, metrics and moving statistics are part of the forward pass."""
-    origins = gradient_origins([op.node for op in ops])
+    origins = gradient_origins([op.node for op in ops], [op.type for op in ops])
     if not origins:
         applies = {op_type for op_type in {op.type for op in ops} if APPLIES.match(op_type)}
         return ["update" if op.type in applies else "forward" for op in ops]
@@ -83,17 +91,21 @@ class _Flow:
             sources = [source for source, _ in op.inputs]
             if op.parent in self._named:
                 self._named.add(row)
-            if row in self._named or not self._after_gradient.isdisjoint(sources):
+            # `tf.recompute_grad` makes its second forward pass wait, by comparing a truth value with itself.
+            waits = op.type == "Equal" and len(set(sources)) == 1 and ops[sources[0]].type == "Cast"
+            if waits or not self._recomputed.isdisjoint(sources):
+                self._recomputed.add(row)
+            is_derived = waits or not self._after_gradient.isdisjoint(sources)
+            # An input to which a gradient is added is a new input, as in an adversarial attack.
+            is_new_input = op.type in _SUMS and row not in self._recomputed and any(is_feed(ops[s]) for s in sources)
+            if row in self._named or (is_derived and not is_new_input):
                 self._after_gradient.add(row)
-                # `tf.recompute_grad` makes its second forward pass wait by comparing a gradient with itself.
-                if (op.type == "Equal" and len(set(sources)) == 1) or not self._recomputed.isdisjoint(sources):
-                    self._recomputed.add(row)
             elif op.macs or is_feed(op) or not self._after_data.isdisjoint(sources):
                 self._after_data.add(row)
 
     def phases(self) -> list[Phase]:
         """Goes from the last op to the first, because an op's phase follows from those of its readers."""
-        ops, first = self._ops, min(self._origins)
+        ops, first = self._ops, min(self._after_gradient)
         differentiated = {name for origin in self._origins.values() for name in (origin, origin.rpartition("/")[0])}
         differentiated.discard("")
         writes = {op_type for op_type in {op.type for op in ops} if WRITES.match(op_type)}
@@ -103,7 +115,8 @@ class _Flow:
         for row in reversed(range(first, len(ops))):
             op, is_derived = ops[row], row in self._after_gradient
             sources = [source for source, _ in op.inputs]
-            is_needed = row in in_model or op.node in differentiated or op.node.rpartition("/")[0] in differentiated
+            name = op.node.partition("/pfor/")[0]  # As `tf.vectorized_map` found it.
+            is_needed = row in in_model or name in differentiated or name.rpartition("/")[0] in differentiated
             if row in self._named:
                 phases[row] = "backward"
             elif op.type in writes:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
 from typing import IO, Any, NamedTuple
 
 from ..records.errors import ProfileError, listing
@@ -29,7 +28,7 @@ class ModelFile(NamedTuple):
     message: Any = None  # A MetaGraphDef or GraphDef.
     keras_model: Any = None
     saved: Tables | None = None
-    shared: Collection[str] = ()  # The layers that a Keras file lists once for each model that shares them.
+    shared: Any = None  # With a Keras model, the `Copies` of its shared weights.
 
     def signatures(self) -> list[str]:
         return signature_names(self.message) if hasattr(self.message, "signature_def") else []

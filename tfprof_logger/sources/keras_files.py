@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,7 +19,7 @@ from ..tf_bridge.keras_state import random_state_kept, with_idf_weights
 from ..tf_bridge.variables import without_storage
 from .diagnosis import refusal
 from .keras_safety import check_config, mappings_in
-from .keras_sharing import shared_by_id, shared_by_value, with_layers_shared
+from .keras_sharing import Copies, copies_by_id, copies_by_value, with_copies_merged
 from .live import live_program
 from .tracing import reason
 
@@ -27,33 +27,39 @@ MOST_CONFIG_BYTES = 64 << 20
 MOST_OPS = 30_000  # Tracing takes 25 kB for each. The largest of Keras's applications has a fifth of these.
 MOST_UNROLLED_STEPS = 1_000
 _LONGEST_UNROLLED_INPUT = 500_000  # Strides may shorten it to a few steps.
+_MALFORMED = (AttributeError, OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError)
 _DAMAGED = "is a Keras file that is cut short or damaged. Copy or save it again"
 
 
-def from_config_file(stream: IO[bytes], size: int, name: str) -> tuple[Any, set[str]]:
-    """The model in the config.json of a .keras archive, and the names of its shared layers."""
+def from_config_file(stream: IO[bytes], size: int, name: str) -> tuple[Any, Copies]:
+    """The model in the config.json of a .keras archive, and the copies of its shared weights."""
     if size > MOST_CONFIG_BYTES:
         raise refusal(name, f"has a configuration of over {MOST_CONFIG_BYTES >> 20} MiB, the limit. Export the model")
     tensorflow(f"Reading {name}")
     text = stream.read(size)
     model = _model(text, name, is_keras_2=b'"batch_input_shape"' in text or b'"tf_keras' in text, is_hdf5=False)
-    return model, shared_by_id(mappings_in(json.loads(text))) if b"shared_object_id" in text else set()
+    try:
+        return model, copies_by_id(json.loads(text), model) if b"shared_object_id" in text else Copies()
+    except _MALFORMED:
+        raise refusal(name, _DAMAGED) from None
 
 
-def from_hdf5(stream: IO[bytes], name: str) -> tuple[Any, set[str]]:
-    """The model, and the names of the layers that its inner models share."""
+def from_hdf5(stream: IO[bytes], name: str) -> tuple[Any, Copies]:
+    """The model, and the copies of its shared weights."""
     if not find_spec("h5py"):  # It comes with TensorFlow, which is slow to import and may not be needed.
         tensorflow(f"Reading {name}")
     try:
         with import_module("h5py").File(stream, "r") as file:
             text, version = file.attrs.get("model_config"), file.attrs.get("keras_version")
-            shared = shared_by_value(file["model_weights"]) if text is not None and "model_weights" in file else set()
-    except (AttributeError, OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError):
+            if text is None:
+                raise refusal(name, "holds weights or data but no model. Save it with model.save(), not save_weights()")
+            tensorflow(f"Reading {name}")
+            model = _model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True)
+            return model, copies_by_value(file, model)
+    except ProfileError:
+        raise
+    except _MALFORMED:
         raise refusal(name, _DAMAGED) from None
-    if text is None:
-        raise refusal(name, "holds weights or data but no model. Save it with model.save(), not save_weights()")
-    tensorflow(f"Reading {name}")
-    return _model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True), shared
 
 
 def _with_tuples(item: dict[str, Any]) -> Any:
@@ -97,9 +103,9 @@ def keras_program(
     signature: str | None,
     training: bool,
     options: Options,
-    shared: Collection[str],
+    shared: Copies,
 ) -> Program:
-    """The copies of each layer that is named in `shared` count as one."""
+    """The program of a model that was rebuilt from a file. The copies of each `shared` weight count as one."""
     try:
         with _building(name, MOST_OPS * (3 if training else 1)):
             program = live_program(model, examples, signature, training, options=options)._replace(name=name)
@@ -107,7 +113,7 @@ def keras_program(
         raise
     except Exception as error:  # The layers run on whatever settings the file gave them.
         raise refusal(name, f"holds a model that fails when called: {reason(error)}. Export a SavedModel") from error
-    return with_layers_shared(program, model, shared) if shared else program
+    return with_copies_merged(program, model, shared)
 
 
 @contextmanager

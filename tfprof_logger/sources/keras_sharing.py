@@ -2,79 +2,132 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ..records.errors import listing
 from ..records.program import Program
 from ..records.tables import Assumption, VariableRow
 from ..tf_bridge.keras_state import inner_layers
-from .keras_objects import handle_key, weights_of
+from .keras_objects import handle_key, tf_variable, weights_of
+from .keras_safety import mappings_in
 
 
-def shared_by_id(mappings: Iterable[dict[str, Any]]) -> set[str]:
-    """The names of the layers that a configuration marks as shared. Keras leaves the mark off some copies."""
-    marks: dict[str, list[str | None]] = {}
-    for item in mappings:
-        if "class_name" in item and isinstance(config := item.get("config"), dict) and "name" in config:
-            mark = item.get("shared_object_id")
-            marks.setdefault(str(config["name"]), []).append(None if mark is None else str(mark))
-    return {name for name, copies in marks.items() if len(copies) > 1 and len(set(copies) - {None}) == 1}
+class Copies(NamedTuple):
+    of_weights: Sequence[Sequence[Any]] = ()  # For each shared weight, the variables that were built for it.
+    twins: Sequence[str] = ()  # Inner models that are equal throughout, and yet are taken to share nothing.
 
 
-def shared_by_value(groups: Any) -> set[str]:
-    """The names of the layers that an .h5 file stores several times, with the same first values."""
-    copies: dict[str, list[Any]] = {}
-    for group in filter(None, (_member(groups, key) for key in groups)):
-        for weight in group.attrs.get("weight_names", ()):
-            copies.setdefault(weight.decode(errors="replace") if isinstance(weight, bytes) else weight, []).append(
-                group
-            )
-    same, differing = set[str](), set[str]()
-    for weight, holders in copies.items():
-        if len(holders) > 1 and "/" in weight:
-            is_same = len({_first_values(group, weight) for group in holders}) == 1
-            (same if is_same else differing).add(weight.split("/")[-2])
-    return same - differing
+def copies_by_id(config: Any, model: Any) -> Copies:
+    """Of the layers that the configuration of a .keras file marks with one id."""
+    marks: dict[
+        str, list[tuple[str, object]]
+    ] = {}  # By a layer's name: the outermost layer around each copy, and its id.
+    for outer in config["config"].get("layers", ()):
+        for item in mappings_in(outer):
+            if "class_name" in item and isinstance(item.get("config"), dict) and "name" in item["config"]:
+                copy = outer["config"]["name"], item.get("shared_object_id")
+                marks.setdefault(str(item["config"]["name"]), []).append(copy)
+    ids: dict[tuple[str, str], object] = {}
+    for name, copies in marks.items():
+        given = [mark for _, mark in copies if mark is not None]
+        lone = next((mark for mark in given if given.count(mark) == 1), None)  # Keras leaves it off some copies.
+        ids |= {(outer, name): lone if mark is None else mark for outer, mark in copies}
+    found: dict[object, list[Any]] = {}
+    for outer in inner_layers(model):
+        for layer in _with_inner_layers(outer):
+            if (mark := ids.get((outer.name, layer.name))) is not None and layer.built:
+                for place, (variable, _, _) in enumerate(weights_of(layer)):
+                    found.setdefault((layer.name, str(mark), place), []).append(variable)
+    return Copies(list(found.values()))
+
+
+def _with_inner_layers(layer: Any) -> Iterator[Any]:
+    yield layer
+    for inner in inner_layers(layer):
+        yield from _with_inner_layers(inner)
+
+
+def copies_by_value(file: Any, model: Any) -> Copies:
+    """Of the weights that an .h5 file, which has no ids, stores under one name with the same first values.
+
+    Two inner models that are equal throughout are taken for two backbones that began from one checkpoint.
+    """
+    groups = _member(file, "model_weights")
+    layers = {layer.name: layer for layer in inner_layers(model) if layer.built}
+    holders: dict[str, dict[str, dict[str, Any]]] = {}  # The variables by scope, outermost layer and weight's name.
+    for name, layer in layers.items():
+        stored = map(_text, getattr(_member(groups, name), "attrs", {}).get("weight_names", ()))
+        for weight, variable in zip(stored, [*layer.trainable_weights, *layer.non_trainable_weights], strict=False):
+            holders.setdefault(weight.rpartition("/")[0], {}).setdefault(name, {})[weight] = tf_variable(variable)
+    equal: dict[tuple[str, ...], list[tuple[bool, list[Any]]]] = {}  # By the outermost layers that hold them.
+    for held in (held for held in holders.values() if len(held) > 1):
+        alike: dict[tuple[tuple[str, tuple[float, ...]], ...], list[str]] = {}
+        for name, variables in held.items():
+            values = tuple((weight, _first_values(_member(groups, name), weight)) for weight in variables)
+            alike.setdefault(values, []).append(name)
+        for values, holding in alike.items():
+            for weight, first in values if len(holding) > 1 else ():
+                copies = [held[name][weight] for name in holding]
+                equal.setdefault(tuple(holding), []).append((len(set(first)) > 1, copies))
+    shared, twins = list[list[Any]](), list[str]()
+    for names, weights in equal.items():
+        if _are_twins([layers[name] for name in names], len(weights)):
+            twins += names
+        elif any(varies for varies, _ in weights):  # Weights that are still all ones or zeros prove nothing.
+            shared += [copies for _, copies in weights]
+    return Copies(shared, twins)
+
+
+def _are_twins(layers: Sequence[Any], equal_weights: int) -> bool:
+    """Whether these are models side by side, all of whose weights are equal. Keras never makes up one name twice."""
+    inner = [each for layer in layers for each in _with_inner_layers(layer) if each is not layer and each.weights]
+    if any(re.sub(r"_\d+$|_", "", each.name) == type(each).__name__.lower() for each in inner):
+        return False
+    names = {each.name for each in inner}
+    return all(hasattr(m, "layers") and len(m.weights) == equal_weights and m.name not in names for m in layers)
+
+
+def _text(name: Any) -> str:
+    return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
 
 
 def _member(group: Any, key: str) -> Any:
     """What a group holds itself. A link may lead to another file, which is never opened."""
-    is_held = hasattr(group, "keys") and type(group.get(key, getlink=True)).__name__ == "HardLink"
-    return group[key] if is_held else None
+    for part in key.split("/"):
+        is_held = hasattr(group, "keys") and type(group.get(part, getlink=True)).__name__ == "HardLink"
+        group = group[part] if is_held else None
+    return group
 
 
-def _first_values(group: Any, weight: str) -> object:
-    """Something unequal to all else, if they are not stored plainly in the file."""
-    for part in weight.split("/"):
-        group = _member(group, part)
-    if not hasattr(group, "shape") or group.external or group.is_virtual or group.chunks or group.dtype.itemsize > 8:
-        return object()
-    return group.shape, group[(*[slice(1)] * (group.ndim - 1), slice(64)) if group.ndim else ()].tobytes()
+def _first_values(group: Any, weight: str) -> tuple[float, ...]:
+    """Nothing, unless they are numbers that are stored plainly in the file."""
+    data = _member(group, weight)
+    if not hasattr(data, "shape") or data.external or data.is_virtual or data.chunks or data.dtype.kind not in "fiu":
+        return ()
+    corner = [slice(2 if axis < 4 else 1) for axis in range(data.ndim - 1)]
+    return tuple(data[(*corner, slice(32)) if data.ndim else ()].ravel())
 
 
-def with_layers_shared(program: Program, model: Any, shared: Collection[str]) -> Program:
-    """The program of a rebuilt model, with one row for all copies of each weight of the `shared` layers."""
+def with_copies_merged(program: Program, model: Any, copies: Copies) -> Program:
+    """The program of a rebuilt model, with one row for all copies of each weight."""
     keys = dict.fromkeys(handle_key(variable) for variable, _, _ in weights_of(model))
-    rows = dict(zip(keys, program.weights or (), strict=True))
-    originals: dict[object, list[VariableRow]] = {}
-    merged: dict[int, tuple[str, VariableRow]] = {}  # By the id of a copy: its layer's name, and the original.
-    pending, seen = [model], set[int]()
-    while pending:
-        layer = pending.pop()
-        if id(layer) not in seen:
-            seen.add(id(layer))
-            pending += inner_layers(layer)
-            if layer.name in shared and layer.built:
-                own = [rows[key] for variable, _, _ in weights_of(layer) if (key := handle_key(variable)) in rows]
-                first = originals.setdefault((layer.name, *(row.tensor for row in own)), own)
-                merged |= {id(row): (layer.name, kept) for row, kept in zip(own, first, strict=True) if row is not kept}
-    if not merged:
-        return program
-    names = sorted({name for name, _ in merged.values()})
-    message = f"layers that the file repeats are taken to be shared, and count once: {listing(map(repr, names), 3)}"
+    rows, originals = dict(zip(keys, program.weights or (), strict=True)), dict[int, VariableRow]()
+    for variables in copies.of_weights:
+        alike = [rows[key] for key in map(handle_key, variables) if key in rows]
+        originals |= {id(row): alike[0] for row in alike if row is not alike[0] and row.tensor == alike[0].tensor}
+    guesses = {
+        "weights that the file repeats are taken to be shared, and count once": {r.name for r in originals.values()},
+        "these inner models have equal weights, and are taken to share none": set(copies.twins),
+    }
+    assumptions = [
+        Assumption("parameters", min(names), f"{guess}: {listing(map(repr, sorted(names)), 3)}")
+        for guess, names in guesses.items()
+        if names
+    ]
     return program._replace(
-        weights=[row for row in rows.values() if id(row) not in merged],
-        variables={node: merged[id(row)][1] if id(row) in merged else row for node, row in program.variables.items()},
-        assumptions=[*program.assumptions, Assumption("parameters", names[0], message)],
+        weights=[row for row in rows.values() if id(row) not in originals],
+        variables={node: originals.get(id(row), row) for node, row in program.variables.items()},
+        assumptions=[*program.assumptions, *assumptions],
     )

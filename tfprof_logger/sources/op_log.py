@@ -10,6 +10,7 @@ from tensorboard.compat.proto import tfprof_log_pb2
 
 from ..records.errors import ProfileError
 from ..records.log_layout import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG
+from ..records.phases import gradient_origins
 from ..records.redaction import without_literals
 from ..records.tables import Frame, Gap, OpRow, Stack, Tables, TensorInfo, VariableRow
 
@@ -72,7 +73,11 @@ def log_tables(log: Any, name: str) -> Tables:
     by_name, doubtful = stacks_of(log), set[str]()
     if not entries:
         entries = log.log_entries
-        doubtful = {e.name for e in entries if e.float_ops > 0 and not _surely_runs(e.name, by_name.get(e.name, ()))}
+        costing = [entry.name for entry in entries if entry.float_ops > 0]
+        origins = gradient_origins(costing, [""] * len(costing))
+        step = {*origins.values(), *(costing[at] for at in origins)}  # Other heads have no gradients.
+        step |= {name.rpartition("/")[0] for name in origins.values()}
+        doubtful = {n for n in costing if (origins and n not in step) or not _surely_runs(n, by_name.get(n, ()))}
         cause = "TensorFlow's logger records no op types or shapes, and leaves out the ops that it cannot count"
         if doubtful:
             rest = sum(entry.float_ops for entry in entries if entry.name in doubtful)

@@ -48,10 +48,11 @@ def _problem(error: BaseException) -> str:
     status = getattr(error, "status", None)
     if isinstance(error, FileNotFoundError) or status in (404, 410) or (is_missing and isinstance(error, KeyError)):
         return "does not exist. Check the path"
-    if isinstance(status, int):
+    if isinstance(status, int) and status >= 400:
         return f"cannot be read: the server answered {status} {getattr(error, 'message', '')}".rstrip()
     reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return f"cannot be read: {reason.rstrip('.')}"
+    kind = "" if isinstance(error, OSError) else f"{type(error).__name__}: "
+    return f"cannot be read: {kind}{reason.rstrip('.')}"
 
 
 def _remote(url: str) -> tuple[Any, str]:
@@ -66,7 +67,19 @@ def is_file(path: str) -> bool:
     if not is_remote(path):
         return os.path.isfile(path)
     file_system, inner = _remote(path)
-    return bool(file_system.isfile(inner))
+    if not is_web(path):
+        return bool(file_system.isfile(inner))
+    return _web_info(file_system, inner) is not None
+
+
+def _web_info(file_system: Any, url: str) -> Any:
+    """None if there is nothing at a URL. A server that is down is an error, so that it is not asked again and again."""
+    try:
+        return file_system.info(url)
+    except FileNotFoundError as error:
+        if getattr(error.__cause__, "status", 500 if error.__cause__ else 404) in (400, 401, 403, 404, 410):
+            return None  # A store may refuse to say whether a file exists.
+        raise
 
 
 def is_folder(path: str) -> bool:
@@ -76,12 +89,8 @@ def is_folder(path: str) -> bool:
     if is_web(path):  # There `isdir` would download a whole model to look for links in it.
         is_plain = "?" not in path and not MODEL_FILE.search(path)
         holds_model = is_plain and any(is_file(joined(path, name)) for name in ("saved_model.pb", LOG))
-        return holds_model or (is_plain and _is_page(file_system, inner))
+        return holds_model or (is_plain and (_web_info(file_system, inner) or {}).get("mimetype") == "text/html")
     return bool(file_system.isdir(inner))
-
-
-def _is_page(file_system: Any, url: str) -> bool:
-    return bool(file_system.isfile(url) and file_system.info(url).get("mimetype") == "text/html")
 
 
 def entries(folder: str) -> dict[str, bool]:

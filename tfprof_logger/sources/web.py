@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-PATIENCE_SECONDS = 60  # For a connection, and for each next byte. A download as a whole may take any time.
+PATIENCE_SECONDS = 30  # For a connection, and for each next byte. A download as a whole may take any time.
 RETRY_SECONDS = (0.25, 0.5, 1, 2)
-_LONGEST_WAIT = 30
+_LONGEST_WAIT = 10
 _BUSY = (429, 500, 502, 503, 504)
 
 

@@ -38,7 +38,7 @@ def op_names(ops: Sequence[OpRow], phases: Sequence[Phase]) -> OpNames:
     short, backward = _placed(ops, nodes, {}), [phase == "backward" for phase in phases]
     if not any(backward):
         return OpNames(short, backward, short, list(range(len(ops))))
-    origins = gradient_origins(nodes)
+    origins = gradient_origins(nodes, [op.type for op in ops])
     nodes = [origins.get(row, node) for row, node in enumerate(nodes)]
     forward = _placed(ops, nodes, _forward_calls(ops, backward))
     rows = {name: row for row, name in enumerate(short) if not backward[row]}
