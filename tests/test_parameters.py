@@ -171,6 +171,19 @@ def test_a_cache_of_any_shape_is_state(kind, trainable, scope):
     assert (result.params, result.trainable_params) == (1000, 1000) and "'kept_mean'" in guesses(result)
 
 
+def test_a_position_and_a_cache_that_grows_are_state():
+    weight, position = tf.Variable(tf.ones((100, 10))), tf.Variable(0)
+    cache = tf.Variable(tf.zeros((0, 10)), shape=(None, 10))
+
+    def step(x):
+        position.assign_add(4)
+        cache.assign(tf.concat([cache, y := x @ weight], 0))
+        return tf.matmul(y, cache, transpose_b=True)
+
+    result = tl.profile(step, X)
+    assert (result.params, result.trainable_params, result.params_complete) == (1000, 1000, True)
+
+
 def test_sums_that_a_model_keeps_are_state():
     weight = tf.Variable(tf.ones((100, 10)))
     memory, total = (tf.Variable(tf.zeros(shape), trainable=False) for shape in ((10, 10), (10,)))

@@ -93,7 +93,8 @@ def _variables(
         is_vouched = node.name in program.vouched
         if not row.parameter or (is_vouched and row.trainable):
             continue
-        declared: Declared = "trainable" if row.trainable else "untrainable"
+        # `tf.Variable(0)` is marked as trainable, but an integer cannot be trained.
+        declared: Declared = "trainable" if row.trainable and "int" not in row.tensor.dtype else "untrainable"
         if is_vouched or id(row) in listed:
             declared = "weight"
         elif node.name not in program.variables and not (program.variables and node.type in DECLARATIONS):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ..records.redaction import ends_in_a_string, without_literals
 from ..records.tables import Frame, Stack
+
+_FRAMEWORK = re.compile(r"-packages[\\/](tensorflow|keras|tf_keras)[\\/]")
 
 
 def with_source_text(stacks: Sequence[Stack], may_open: bool) -> tuple[Stack, ...]:
@@ -18,7 +21,9 @@ def with_source_text(stacks: Sequence[Stack], may_open: bool) -> tuple[Stack, ..
         lines = getlines(frame.file) if may_open else ()
         if not 0 < frame.line <= len(lines):
             return frame.text
-        return "" if ends_in_a_string("".join(lines[: frame.line - 1])) else frame.text or lines[frame.line - 1]
+        # Keras's and TensorFlow's files are long, and hold nothing of the user's.
+        is_in_string = not _FRAMEWORK.search(frame.file) and ends_in_a_string("".join(lines[: frame.line - 1]))
+        return "" if is_in_string else frame.text or lines[frame.line - 1]
 
     frames = {frame: frame._replace(text=without_literals(text_of(frame).strip())) for frame in set().union(*stacks)}
     return tuple(tuple(map(frames.__getitem__, stack)) for stack in stacks)

@@ -76,13 +76,13 @@ class Usage:
             return Verdict(False)
         if declared in ("weight", "trainable"):
             return Verdict(False, is_guess=True) if self._is_plainly_a_cache(variable) else Verdict(True)
-        is_real, is_scalar = "float" in row.tensor.dtype, row.tensor.shape == ()
+        is_real, is_scalar = row.tensor.dtype.startswith(("float", "bfloat", "complex")), row.tensor.shape == ()
         is_statistic = _STATISTIC.search(row.name.rpartition("/")[2]) is not None
         if is_scalar and not is_real:
             return Verdict(False)
         if variable in self._writes:
-            if is_scalar or not is_real:
-                return Verdict(False, is_guess=True)
+            if is_scalar or not is_real:  # One that only the update writes is plainly the optimiser's.
+                return Verdict(False, is_guess=any(self._phase_of(node) != "update" for node in self._writes[variable]))
             return self._of_written(variable, is_statistic)
         trainable = is_real and not is_scalar and not is_statistic
         if self._is_used(variable):

@@ -23,6 +23,7 @@ WRITES = re.compile(
 DECLARATIONS = ("VarHandleOp", "Variable", "VariableV2")  # The op types that declare a variable.
 _FEEDS = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 
+_SEARCHED = 1000  # Characters of a name. The search for its scope is quadratic in those.
 _SUMS = ("Add", "AddV2", "Sub")
 _GRADIENT_SCOPE = re.compile(
     r"(?:.*?/)??(?:gradient_tape/|gradients(?:_\d+)?/(?=.*_grad(?:_\d+)?/))|.*/(?=grad_ys_0(?:/Const)?$)", re.DOTALL
@@ -41,12 +42,12 @@ def gradient_origins(names: Sequence[str], types: Sequence[str]) -> dict[int, st
     A tape writes "gradient_tape/X/..." and `tf.gradients` writes "gradients/X_grad/...". A user's own scope of such a
     name holds no "X_grad", or holds weights.
     """
-    scopes = {match[0] for name in names if "grad" in name and (match := _GRADIENT_SCOPE.match(name))}
+    scopes = {match[0] for name in names if "grad" in name and (match := _GRADIENT_SCOPE.match(name, 0, _SEARCHED))}
     members: dict[str, list[int]] = {}
     for at, name in enumerate(names) if scopes else ():
-        end = name.find("/") + 1
+        end = name.find("/", 0, _SEARCHED) + 1
         while end and name[:end] not in scopes:
-            end = name.find("/", end) + 1
+            end = name.find("/", end, _SEARCHED) + 1
         if end:
             members.setdefault(name[:end], []).append(at)
     origins: dict[int, str] = {}
