@@ -1,5 +1,7 @@
 """One input has one count, and work or sizes that cannot be counted are named."""
 
+import re
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -88,6 +90,11 @@ def test_a_length_past_the_table_of_positions(way):
         tl.ProfileError, match=r"needs 301 positions, and the model's table has 300\. Use a shorter input.$"
     ):
         tl.profile(model, shapes=(None, 301, 8))
+    try:
+        said = str(tl.profile(model.python_function, tf.TensorSpec((2, 301, 8))))
+    except tl.ProfileError as error:  # TensorFlow finds some of these as it traces.
+        said = str(error)
+    assert re.search("needs 301 positions.*has 300", said)
 
 
 @pytest.mark.parametrize(("size", "computed"), [(10, 12), (12, 12)])

@@ -19,6 +19,8 @@ from .steps import check_gradients, step_of
 from .traced_sizes import with_batch, with_shapes
 
 _LONGEST_REASON = 200
+# TensorFlow's words for a sum of a batch of sequences and one table, of equal width.
+_ADDS_TABLE = re.compile(r"= AddV2\[.*input shapes: \[[\d?]+,(\d+),(\d+)\], \[(?:1,)?(\d+),\2\]")
 _RUNS_BATCHES = re.compile(r"fit|evaluate|predict|\w+_on_batch")
 
 
@@ -88,7 +90,9 @@ def trace(source: Any, examples: Sequence[Any], training: bool, options: Options
         open_specs = _tensors_in(specs) if concrete else ()
         concrete = concrete or traced_with(specs)
     except Exception as error:  # The model's own code may raise anything.
-        if examples:
+        if (added := _ADDS_TABLE.search(str(error))) and int(added[1]) > int(added[3]):
+            problem = f"The input needs {added[1]} positions, and the table that the model adds to it has {added[3]}."
+        elif examples:
             problem = f"The model cannot be traced with the example inputs: {reason(error)}. {_advice(error, examples)}"
         elif options.shapes and is_keras(source):
             problem = " ".join([f"The given shapes do not fit the model: {reason(error)}.", *map(_sentence, guesses)])
