@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.table import Table
 
 import tfprof_logger as tl
-from tfprof_logger.views.layout import OTHER
-from tfprof_logger.views.time_layers import NOT_PLACED
+from tfprof_logger.tables.layer_paths import OTHER
+from tfprof_logger.views.time.layer_steps import NOT_PLACED
 
 
 def transformer():

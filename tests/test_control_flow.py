@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sessions import traced, v1
 
 import tfprof_logger as tl
-from tfprof_logger.analysis import loops
+from tfprof_logger.interpreter import loops
 
 STEP = 3 * 4 * 4  # The MACs of one `h @ w`.
 X = np.ones((3, 4), np.float32)

@@ -15,11 +15,11 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.filterwarnings("default::tfprof_logger.records.errors.ProfileWarning")
+@pytest.mark.filterwarnings("default::tfprof_logger.errors.ProfileWarning")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tfprof_logger.statistics._registered", {})
+    monkeypatch.setattr("tfprof_logger.api.user_formulas._registered", {})
     script = tmp_path / "example.py"  # AutoGraph reads the source of what it converts.
     script.write_text("\n".join(blocks(page)))
     exec(compile(script.read_text(), script, "exec"), {"__name__": "example"})

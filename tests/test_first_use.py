@@ -213,6 +213,6 @@ def test_what_follows_a_growing_loop_gets_a_remedy_that_works(monkeypatch):
     (gap,) = tl.profile(grown, *specs).gaps
     assert "--trips while=N" in gap.remedy
     assert tl.profile(grown, *specs, trips=2).macs == 3 * 16
-    monkeypatch.setattr("tfprof_logger.analysis.loops.MOST_STEPPED_OPS", 100)
+    monkeypatch.setattr("tfprof_logger.interpreter.loops.MOST_STEPPED_OPS", 100)
     step = tf.negative
     assert tl.profile(lambda x: grown(x, 1000), specs[0]).gaps[-1].remedy == "See the gap of that loop."

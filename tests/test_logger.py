@@ -276,7 +276,7 @@ def test_loops_and_branches_sum_rightly_in_tfprof(tmp_path, control_flow, reader
 def statistics(monkeypatch):
     """Registrations end with the test."""
     monkeypatch.setattr(ops._stats_registry, "_registry", dict(ops._stats_registry._registry))
-    monkeypatch.setattr("tfprof_logger.statistics._registered", {})
+    monkeypatch.setattr("tfprof_logger.api.user_formulas._registered", {})
 
 
 def python_op(x):

@@ -54,7 +54,7 @@ def test_a_changed_collection():
 
 
 def test_a_formula_registered_between_calls(monkeypatch):
-    monkeypatch.setattr("tfprof_logger.statistics._registered", {})
+    monkeypatch.setattr("tfprof_logger.api.user_formulas._registered", {})
     graph = dense_net().graph
     assert tl.profile(graph).flops == dense_flops(1)
     tl.register_flops("Relu")(lambda op: 0)

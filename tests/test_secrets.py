@@ -16,13 +16,7 @@ from sessions import v1
 
 import tfprof_logger as tl
 from tfprof_logger.cli.main import main
-from tfprof_logger.records.redaction import (
-    ends_in_a_string,
-    shown_path,
-    without_home,
-    without_literals,
-    without_secrets,
-)
+from tfprof_logger.redaction import ends_in_a_string, shown_path, without_home, without_literals, without_secrets
 
 WORD = "xyzzy"
 

@@ -14,9 +14,9 @@ from batch.stores import dense, served, write
 import tfprof_logger as tl
 from tfprof_logger.batch import counting
 from tfprof_logger.cli.main import main
-from tfprof_logger.outputs import log_directory
-from tfprof_logger.records.saved_profile import to_bytes
-from tfprof_logger.sources import log_directory as reading
+from tfprof_logger.logdir import reading as reading
+from tfprof_logger.logdir import writing as log_directory
+from tfprof_logger.tables.saved_profile import to_bytes
 
 PROJECT = Path(__file__).parents[1]
 

@@ -6,40 +6,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api.logger import merge_default_with_oplog as merge_default_with_oplog
+    from .api.logger import write_op_log as write_op_log
+    from .api.measuring import measure as measure
+    from .api.profiles import Profile as Profile
+    from .api.profiles import load as load
+    from .api.profiles import profile as profile
+    from .api.user_formulas import OpShapes as OpShapes
+    from .api.user_formulas import register_flops as register_flops
+    from .api.view import View as View
     from .batch.report import report as report
-    from .logger import merge_default_with_oplog as merge_default_with_oplog
-    from .logger import write_op_log as write_op_log
-    from .measuring import measure as measure
-    from .outputs.view import View as View
-    from .profiles import Profile as Profile
-    from .profiles import load as load
-    from .profiles import profile as profile
-    from .records.errors import ProfileError as ProfileError
-    from .records.errors import ProfileWarning as ProfileWarning
-    from .runtime.instrument import instrument as instrument
-    from .statistics import OpShapes as OpShapes
-    from .statistics import register_flops as register_flops
+    from .errors import ProfileError as ProfileError
+    from .errors import ProfileWarning as ProfileWarning
+    from .runs.execute.instrument import instrument as instrument
     from .views.layers import LayerProfile as LayerProfile
 
 __version__ = "0.1.0"
 
 # Each name's module is imported on first use, so that a command loads only what it needs.
 _MODULES = {
-    "KerasCallback": "callback",
+    "KerasCallback": "api.callback",
     "LayerProfile": "views.layers",
-    "OpShapes": "statistics",
-    "Profile": "profiles",
-    "ProfileError": "records.errors",
-    "ProfileWarning": "records.errors",
-    "View": "outputs.view",
-    "instrument": "runtime.instrument",
-    "load": "profiles",
-    "measure": "measuring",
-    "merge_default_with_oplog": "logger",
-    "profile": "profiles",
-    "register_flops": "statistics",
+    "OpShapes": "api.user_formulas",
+    "Profile": "api.profiles",
+    "ProfileError": "errors",
+    "ProfileWarning": "errors",
+    "View": "api.view",
+    "instrument": "runs.execute.instrument",
+    "load": "api.profiles",
+    "measure": "api.measuring",
+    "merge_default_with_oplog": "api.logger",
+    "profile": "api.profiles",
+    "register_flops": "api.user_formulas",
     "report": "batch.report",
-    "write_op_log": "logger",
+    "write_op_log": "api.logger",
 }
 __all__ = list(_MODULES)
 

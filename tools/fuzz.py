@@ -20,9 +20,9 @@ from pathlib import Path
 from tensorboard.compat.proto import graph_pb2, meta_graph_pb2
 
 import tfprof_logger as tl
-from tfprof_logger.ops import RULES
-from tfprof_logger.records.generated.saved_model_pb2 import SavedModel
-from tfprof_logger.sources.discovery import models_at
+from tfprof_logger.rules.tensorflow.rule import RULES
+from tfprof_logger.schemas.saved_model_pb2 import SavedModel
+from tfprof_logger.storage.discovery import models_at
 
 MEMORY_CAP = 1 << 30
 SECONDS_CAP = 10

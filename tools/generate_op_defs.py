@@ -5,8 +5,8 @@ from pathlib import Path
 import tensorflow as tf
 from tensorboard.compat.proto import op_def_pb2
 
-from tfprof_logger.ops import RULES
-from tfprof_logger.tf_bridge.registry import registered_op_def
+from tfprof_logger.frontends.tensorflow.bridge.registry import registered_op_def
+from tfprof_logger.rules.tensorflow.rule import RULES
 
 table = op_def_pb2.OpList()
 for name in sorted({*dir(tf.raw_ops), *RULES}):
@@ -21,5 +21,5 @@ for name in sorted({*dir(tf.raw_ops), *RULES}):
             ],
         )
         table.op.add().MergeFromString(kept.SerializeToString())
-target = Path(__file__).parent.parent / "tfprof_logger/records/generated/op_defs.binpb"
+target = Path(__file__).parent.parent / "tfprof_logger/frontends/tensorflow/op_defs.binpb"
 target.write_bytes(table.SerializeToString(deterministic=True))

@@ -4,8 +4,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tfprof_logger.analysis.linker import KINDS
-from tfprof_logger.ops import RULES
+from tfprof_logger.interpreter.nodes import KINDS
+from tfprof_logger.rules.tensorflow.rule import RULES
 
 PAGE = Path(__file__).parent.parent / "docs/ops.md"
 INTRODUCTION = """\

@@ -10,7 +10,7 @@ from grpc_tools import protoc
 from tensorboard.compat.proto import meta_graph_pb2
 
 ROOT = Path(__file__).parent.parent
-PACKAGE = "tfprof_logger/records/generated"
+PACKAGE = "tfprof_logger/schemas"
 # Current protoc output refuses older runtimes, although all that it calls is there from 3.20 on.
 VERSION_CHECK = re.compile(
     r"^(from google.protobuf import runtime_version.*|# Protobuf Python Version.*"

@@ -6,7 +6,7 @@ from tensorboard.compat.proto import graph_pb2, types_pb2
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 
 from tfprof_logger.cli.main import main
-from tfprof_logger.records.generated.saved_model_pb2 import SavedModel
+from tfprof_logger.schemas.saved_model_pb2 import SavedModel
 
 FLOAT = {"type": types_pb2.DT_FLOAT}
 

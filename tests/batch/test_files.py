@@ -19,8 +19,10 @@ from fsspec.implementations.memory import MemoryFileSystem
 from google.protobuf import text_format
 
 import tfprof_logger as tl
-from tfprof_logger.sources import archives, messages, wire
-from tfprof_logger.sources.files import read_model
+from tfprof_logger.api.model_files import read_model
+from tfprof_logger.frontends.tensorflow.files import parsing as messages
+from tfprof_logger.frontends.tensorflow.files import slimming as wire
+from tfprof_logger.storage import archives
 
 
 def counts(path, **options):

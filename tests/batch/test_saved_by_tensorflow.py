@@ -179,7 +179,7 @@ def test_a_custom_layer_in_an_h5_file_is_named(keras, tmp_path):
 @pytest.mark.parametrize("steps", [10**9, 3000, 20])
 def test_a_keras_file_that_unrolls_too_far_is_refused(keras, tmp_path, monkeypatch, steps):
     """By its steps, and by its ops. The file is saved at 2 steps, since Keras 2 unrolls as it builds."""
-    monkeypatch.setattr("tfprof_logger.sources.keras_files.MOST_OPS", 500)
+    monkeypatch.setattr("tfprof_logger.frontends.tensorflow.keras_files.reading.MOST_OPS", 500)
     keras.Sequential([keras.Input((2, 7)), keras.layers.GRU(4, unroll=True)]).save(tmp_path / "short.keras")
     with zipfile.ZipFile(tmp_path / "short.keras") as short, zipfile.ZipFile(tmp_path / "long.keras", "w") as long:
         for name in short.namelist():

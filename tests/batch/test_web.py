@@ -9,7 +9,7 @@ from batch.servers import Files, serving
 from batch.stores import served, write
 
 import tfprof_logger as tl
-from tfprof_logger.sources import web
+from tfprof_logger.storage import web
 
 
 @pytest.fixture(autouse=True)

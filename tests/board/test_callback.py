@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tfprof_logger as tl
-from tfprof_logger.sources.log_directory import read_log
+from tfprof_logger.logdir.reading import read_log
 
 X, Y = np.random.default_rng(0).random((20, 6), np.float32), np.ones((20, 2), np.float32)
 # Forward, the gradients of both kernels, and the gradient of the hidden activations.
@@ -64,7 +64,7 @@ def test_a_step_that_calls_python_is_counted_but_not_run_again(tmp_path, keras):
 
 
 def test_a_step_past_the_limit_is_counted_but_not_timed(tmp_path, keras, monkeypatch):
-    monkeypatch.setattr("tfprof_logger.callback._MOST_TRACED_OPS", 10)
+    monkeypatch.setattr("tfprof_logger.api.callback._MOST_TRACED_OPS", 10)
     with pytest.warns(tl.ProfileWarning, match="the limit is 10"):
         fitted(keras, [callback := tl.KerasCallback(tmp_path)])
     assert (callback.profile.macs, callback.profile.tables.timings) == (STEP_MACS, ())

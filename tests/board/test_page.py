@@ -8,8 +8,9 @@ from playwright.sync_api import expect
 from sessions import dense_flops, dense_net, traced_dense, v1
 
 import tfprof_logger as tl
-from tfprof_logger.outputs.html import inline_frame, page
-from tfprof_logger.records.tables import Frame, Peaks
+from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.render.page.html import inline_frame, page
+from tfprof_logger.tables.rows import Peaks
 
 HIDDEN, LOGITS = 32 * 256 * (2 * 784 + 2), 32 * 10 * (2 * 256 + 1)
 MARKUP = '=</script><img src=x onerror="document.title=1"><b>bold<a href="x">%{y}<!--'

@@ -162,7 +162,7 @@ def test_the_users_open_writer_is_never_hidden(start_board, tmp_path, net, load_
 
 
 def test_a_plugin_that_cannot_load_does_not_stop_tensorboard(start_board, logs):
-    prelude = "import sys; sys.modules['tfprof_logger.records'] = None"
+    prelude = "import sys; sys.modules['tfprof_logger.errors'] = None"
     tabs = json.loads(
         get(start_board(f"--logdir={logs}", "--load_fast=false", prelude=prelude) + "data/plugins_listing")
     )

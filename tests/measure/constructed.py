@@ -2,9 +2,10 @@
 
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
-from tfprof_logger.analysis.timing import timings_of
-from tfprof_logger.records.tables import OpRow, Tables, TensorInfo
-from tfprof_logger.sources.run_metadata import run_of
+from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.runs.run_metadata import run_of
+from tfprof_logger.runs.timing import timings_of
+from tfprof_logger.tables.rows import OpRow, Tables
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 GPU = "/job:localhost/replica:0/task:0/device:GPU:0"

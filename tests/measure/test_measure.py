@@ -11,7 +11,7 @@ import tensorflow as tf
 from sessions import dense_macs, dense_net, v1
 
 import tfprof_logger as tl
-from tfprof_logger.views.time_edits import reset
+from tfprof_logger.runs.measurement_edits import reset
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 

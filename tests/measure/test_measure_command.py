@@ -10,7 +10,7 @@ from batch.stores import dense, write
 
 import tfprof_logger as tl
 from tfprof_logger.cli.main import main
-from tfprof_logger.runtime.variants import cpus_of
+from tfprof_logger.runs.execute.variants import cpus_of
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,10 @@ import pytest
 from measure.constructed import GPU, table, timed
 
 import tfprof_logger as tl
-from tfprof_logger.records.tables import Frame, Gap, Measurement, Peaks
-from tfprof_logger.views.time_edits import added
+from tfprof_logger.ir.caveats import Gap
+from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.runs.measurement_edits import added
+from tfprof_logger.tables.rows import Measurement, Peaks
 
 # Every tensor has 1000 bytes.
 MODEL = table(

@@ -10,8 +10,8 @@ from measure.constructed import CPU, GPU, metadata, table, timed
 from sessions import dense_net, traced_dense
 
 import tfprof_logger as tl
-from tfprof_logger.outputs.timeline import timeline
-from tfprof_logger.views.time_costs import lanes, op_costs
+from tfprof_logger.render.timeline import timeline
+from tfprof_logger.tables.timings import lanes, op_costs
 
 DENSE = table(
     ("x", "Placeholder", 0, ""),

@@ -7,11 +7,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_library, op_def_registry
 
-from tfprof_logger.ops import RULES
-from tfprof_logger.records.facts import Tensor
-from tfprof_logger.records.op import Op
-from tfprof_logger.records.op_definitions import standard_definition
-from tfprof_logger.records.symbols import Origin, Undecided, Unknown
+from tfprof_logger.frontends.tensorflow.op_definitions import standard_definition
+from tfprof_logger.ir.dimensions import Origin, Undecided, Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Tensor
+from tfprof_logger.rules.tensorflow.rule import RULES
 
 v1 = tf.compat.v1
 _AS_WRITTEN = v1.ConfigProto(

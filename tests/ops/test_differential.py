@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes
 from ops.execution import Call, check
 from ops.table import c, f, i
 
-from tfprof_logger.tf_bridge.registry import flop_statistics
+from tfprof_logger.frontends.tensorflow.bridge.registry import flop_statistics
 
 FORMULAS = flop_statistics(own=True)
 

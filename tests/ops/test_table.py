@@ -9,8 +9,8 @@ from ops.table import CASES
 from tensorflow.python.framework import op_def_registry
 
 import tfprof_logger as tl
-from tfprof_logger.ops import RULES
-from tfprof_logger.records.op_definitions import standard_op_defs
+from tfprof_logger.frontends.tensorflow.op_definitions import standard_op_defs
+from tfprof_logger.rules.tensorflow.rule import RULES
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.call.type)

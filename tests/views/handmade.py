@@ -1,7 +1,10 @@
 """Profiles written out by hand, whose figures can be added up on paper."""
 
 import tfprof_logger as tl
-from tfprof_logger.records.tables import Gap, OpRow, Tables, TensorInfo, VariableRow
+from tfprof_logger.ir.caveats import Gap
+from tfprof_logger.ir.program import VariableRow
+from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.tables.rows import OpRow, Tables
 
 
 def floats(*shape):

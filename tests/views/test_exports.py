@@ -14,8 +14,8 @@ from rich.cells import cell_len
 from views.handmade import chain, column, made, op, two_blocks
 
 import tfprof_logger as tl
-from tfprof_logger.outputs.formats import Style, render, style_for
-from tfprof_logger.records.tables import Frame
+from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.render.formats import Style, render, style_for
 
 VIEWS = ["layers", "io", "scope", "op", "graph", "code", "memory", "advice"]
 HUGE = 10**30 + 1

@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 from views.handmade import floats, made, op, two_blocks
 
 import tfprof_logger as tl
-from tfprof_logger.records import saved_profile
-from tfprof_logger.records.tables import Assumption, Frame, Measurement, Peaks, Tables, TensorInfo, Timing
+from tfprof_logger.ir.caveats import Assumption
+from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.tables import saved_profile
+from tfprof_logger.tables.rows import Measurement, Peaks, Tables, Timing
 
 
 def everything():

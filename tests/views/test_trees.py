@@ -10,7 +10,7 @@ from sessions import v1
 from views.handmade import chain, column, made, op, two_blocks
 
 import tfprof_logger as tl
-from tfprof_logger.records.tables import Frame
+from tfprof_logger.ir.stacks import Frame
 
 CLASSES = {"encoder": "Sequential", "encoder/first": "Dense", "encoder/second": "Conv1D", "head": "Dense"}
 

@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from ..records.errors import ProfileError
-from ..records.redaction import shown_paths
-from ..sources import storage
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.redaction import shown_paths
+from tfprof_logger.storage import files as storage
 from .rows import METRICS, ModelRow
 
 Amount = int | float | str | None

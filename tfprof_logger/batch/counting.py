@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..analysis.analyse import analyse
-from ..records.errors import ProfileError, UnknownNameError
-from ..records.options import NO_OPTIONS, Options
-from ..records.program import Program, split_tensor_name
-from ..records.tables import Tables
-from ..request import Dimensions
-from ..sources.files import ModelFile, read_model
-from ..sources.protos import Tags
-from ..statistics import extensions
+from tfprof_logger.api.analysis import analyse
+from tfprof_logger.api.model_files import ModelFile, read_model
+from tfprof_logger.api.option_checks import Dimensions
+from tfprof_logger.api.user_formulas import extensions
+from tfprof_logger.errors import ProfileError, UnknownNameError
+from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
+from tfprof_logger.ir.options import NO_OPTIONS, Options
+from tfprof_logger.ir.program import Program, split_tensor_name
+from tfprof_logger.tables.rows import Tables
 from .rows import ModelRow, counted_row, failed_row
 
 Name = tuple[str, str]  # An option, and a name that was given to it.

@@ -9,11 +9,11 @@ from typing import Any
 
 import plotly.io
 
-from ..outputs.cells import short_count
-from ..outputs.formats import render
-from ..outputs.safe_text import PAGE_POLICY, printable
-from ..records.redaction import without_home
-from ..views.sheet import Sheet
+from tfprof_logger.redaction import without_home
+from tfprof_logger.render.cells import short_count
+from tfprof_logger.render.formats import render
+from tfprof_logger.render.safe_text import PAGE_POLICY, printable
+from tfprof_logger.views.sheet import Sheet
 from .rows import METRICS, ModelRow
 from .table import inputs_text
 

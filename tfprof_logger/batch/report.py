@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from ..outputs.progress import progress_bar
-from ..records.errors import ProfileError, UnknownNameError, listing, warn
-from ..records.redaction import shown_paths
-from ..request import Dimensions, options_of
-from ..sources.discovery import models_at
-from ..sources.protos import Tags
+from tfprof_logger.api.option_checks import Dimensions, options_of
+from tfprof_logger.errors import ProfileError, UnknownNameError, listing, warn
+from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
+from tfprof_logger.redaction import shown_paths
+from tfprof_logger.render.progress import progress_bar
+from tfprof_logger.storage.discovery import models_at
 from .budgets import Amount, Budgets, Increase
 from .counting import Outcome, Request, lacked_by_all
 from .results import Report

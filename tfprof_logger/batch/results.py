@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from ..outputs.cells import plain
-from ..outputs.formats import TABLE_FORMATS, Style, format_for, render, write_file
-from ..records.errors import ProfileError
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.render.cells import plain
+from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render, write_file
 from .rows import ModelRow
 from .table import report_sheet
 
@@ -74,7 +74,7 @@ class Report(list[ModelRow]):
         return next((reason for reason, holds in reasons.items() if holds), None)
 
     def to_pandas(self) -> Any:
-        from ..outputs.data import data_frame
+        from tfprof_logger.render.data import data_frame
 
         return data_frame(report_sheet(self, for_people=False))
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..records.errors import ProfileError
-from ..records.phases import Phase, PhaseCost, phase_costs, phases_of
-from ..records.redaction import shown_path, without_secrets
-from ..records.tables import Assumption, Gap, PlainShape, Tables
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.ir.caveats import Assumption, Gap
+from tfprof_logger.ir.tensors import PlainShape
+from tfprof_logger.redaction import shown_path, without_secrets
+from tfprof_logger.tables.phases import Phase, PhaseCost, phase_costs, phases_of
+from tfprof_logger.tables.rows import Tables
 
 METRICS = {"flops": "FLOPs", "macs": "MACs", "params": "Params"}
 MOST_DIGITS = 300

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..records.phases import has_backward_pass
-from ..views.sheet import DATA_ONLY, ESSENTIAL, Column, Row, Sheet, caveats, counted, gap_text, shape_text
+from tfprof_logger.tables.phases import has_backward_pass
+from tfprof_logger.views.sheet import DATA_ONLY, ESSENTIAL, Column, Row, Sheet, caveats, counted, gap_text, shape_text
 from .rows import METRICS, ModelRow
 
 _INPUTS_SHOWN = 3

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
-from ..statistics import extensions
-from ..tf_bridge import is_loaded
+from tfprof_logger.api.user_formulas import extensions
+from tfprof_logger.frontends.tensorflow.bridge import is_loaded
 from .counting import Outcome, Request, count_model
 from .rows import failed_row
 

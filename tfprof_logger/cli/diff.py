@@ -12,8 +12,8 @@ from __future__ import annotations
 
 import argparse
 
-from ..profiles import Profile, profile
-from ..records.errors import ProfileError, UnknownNameError
+from tfprof_logger.api.profiles import Profile, profile
+from tfprof_logger.errors import ProfileError, UnknownNameError
 from .model_options import add_model_options, model_settings
 from .output_options import add_output_options, chosen_format, emit_sheet
 from .status import Status

@@ -12,8 +12,8 @@ import argparse
 import os
 import shlex
 
-from ..logger import write_op_log
-from ..records.errors import ProfileError
+from tfprof_logger.api.logger import write_op_log
+from tfprof_logger.errors import ProfileError
 from .model_options import add_model_options, model_settings
 from .status import Status
 from .streams import say

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from .. import __version__
-from ..records.errors import ProfileError
-from ..records.redaction import without_secrets
+from tfprof_logger import __version__
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.redaction import without_secrets
 from .status import Status
 from .streams import say
 

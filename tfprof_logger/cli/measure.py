@@ -16,14 +16,14 @@ import argparse
 import os
 import sys
 
-from ..measuring import measure
-from ..outputs.formats import TABLE_FORMATS, writable_path
-from ..outputs.sharing import without_source
-from ..profiles import Profile, load
-from ..records.errors import ProfileError
-from ..runtime.schedule import CANCELLED
-from ..views.time_costs import STATISTICS
-from ..views.time_edits import reset
+from tfprof_logger.api.measuring import measure
+from tfprof_logger.api.profiles import Profile, load
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.render.formats import TABLE_FORMATS, writable_path
+from tfprof_logger.runs.execute.rounds import CANCELLED
+from tfprof_logger.runs.measurement_edits import reset
+from tfprof_logger.tables.sharing import without_source
+from tfprof_logger.tables.timings import STATISTICS
 from .model_options import add_model_options, model_settings
 from .output_options import (
     PROFILE_FORMATS,

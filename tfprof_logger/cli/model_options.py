@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from ..records.errors import ProfileError
+from tfprof_logger.errors import ProfileError
 
 
 def _named(text: str) -> tuple[str, str]:

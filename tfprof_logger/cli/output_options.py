@@ -8,15 +8,15 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..outputs.formats import TABLE_FORMATS, Style, format_for, render, style_for, writable_path, write_file
-from ..records.errors import ProfileError
-from ..records.log_layout import OURS
-from ..records.paths import MODEL_FILE, SAVED_MODEL_FILES
-from ..views.sheet import Sheet
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.logdir.names import OURS
+from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render, style_for, writable_path, write_file
+from tfprof_logger.storage.paths import MODEL_FILE, SAVED_MODEL_FILES
+from tfprof_logger.views.sheet import Sheet
 from .streams import say, until_closed
 
 if TYPE_CHECKING:
-    from ..profiles import Profile
+    from tfprof_logger.api.profiles import Profile
 
 PROFILE_FORMATS = ("html", "timeline", "profile")  # These hold a whole profile, and not one view of it.
 
@@ -66,7 +66,7 @@ def emit_profile(
 ) -> None:
     form = chosen_format(arguments)
     if form == "profile":
-        from ..records.saved_profile import is_text_name, to_bytes
+        from tfprof_logger.tables.saved_profile import is_text_name, to_bytes
 
         emit(to_bytes(result.tables, is_text_name(arguments.output or "")), arguments)
     else:

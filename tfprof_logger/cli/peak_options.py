@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import re
 
-from ..records.tables import Peaks
-from ..views.time_roof import peaks_of
+from tfprof_logger.estimate.roofline import peaks_of
+from tfprof_logger.tables.rows import Peaks
 
 
 def _peaks(text: str) -> Peaks:

@@ -19,10 +19,10 @@ import json
 import sys
 from collections.abc import Iterator
 
-from ..batch.report import report
-from ..batch.results import REPORT_FORMATS, Report, json_line
-from ..batch.rows import METRICS, ModelRow
-from ..outputs.formats import Style, style_for
+from tfprof_logger.batch.report import report
+from tfprof_logger.batch.results import REPORT_FORMATS, Report, json_line
+from tfprof_logger.batch.rows import METRICS, ModelRow
+from tfprof_logger.render.formats import Style, style_for
 from .model_options import add_model_options, model_settings
 from .output_options import add_output_options, chosen_format, emit, output_file, print_data, spare_output
 from .status import Status

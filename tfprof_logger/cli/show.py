@@ -17,13 +17,13 @@ import argparse
 import os
 from typing import Any
 
-from ..outputs.formats import SHEET_FORMATS, tfprof_output
-from ..outputs.sharing import without_source
-from ..profiles import Profile, load, profile
-from ..records.errors import ProfileError
-from ..records.log_layout import LOG
-from ..views.catalogue import VIEWS, view_name
-from ..views.options import view_options
+from tfprof_logger.api.profiles import Profile, load, profile
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.render.formats import SHEET_FORMATS, tfprof_output
+from tfprof_logger.storage.paths import LOG
+from tfprof_logger.tables.sharing import without_source
+from tfprof_logger.views.catalogue import VIEWS, view_name
+from tfprof_logger.views.options import view_options
 from .model_options import add_model_options, model_settings
 from .output_options import PROFILE_FORMATS, add_output_options, chosen_format, emit_profile, emit_sheet
 from .peak_options import add_peak_option
@@ -73,7 +73,7 @@ def _opened(arguments: argparse.Namespace, runs: list[str], view: dict[str, Any]
     if not path:
         raise ProfileError("Name a model file, a saved profile or a log directory: tfprof-logger show PATH.")
     if arguments.op_log_path or arguments.run_meta_path:
-        from ..tfprof_files import tables_with
+        from tfprof_logger.api.tfprof_files import tables_with
 
         log = arguments.op_log_path and os.path.expanduser(arguments.op_log_path)
         log = os.path.join(log, LOG) if log and os.path.isdir(log) else log
@@ -84,7 +84,7 @@ def _opened(arguments: argparse.Namespace, runs: list[str], view: dict[str, Any]
 
 
 def _has_steps(folder: str) -> bool:
-    from ..sources.log_directory import is_log, steps_of
-    from ..sources.storage import folder_at, is_web
+    from tfprof_logger.logdir.reading import is_log, steps_of
+    from tfprof_logger.storage.files import folder_at, is_web
 
     return is_log(folder) and (is_web(folder) or bool(steps_of(folder_at(folder))))  # A server need not list them.

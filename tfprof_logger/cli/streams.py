@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from ..outputs.safe_text import printable
-from ..records.redaction import without_secrets
+from tfprof_logger.redaction import without_secrets
+from tfprof_logger.render.safe_text import printable
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import argparse
 import textwrap
 from typing import Any
 
-from ..views.options import DETAILS, FIGURES, PATTERNS
+from tfprof_logger.views.options import DETAILS, FIGURES, PATTERNS
 
 _FLOORS = [f"min_{name}" for name in FIGURES]
 _PATTERN_HELP = (

@@ -13,13 +13,13 @@ from tensorboard.plugins import base_plugin
 from werkzeug import Request
 from werkzeug.exceptions import NotFound
 
-from ..records.errors import ProfileError
-from ..records.local_files import Folder
-from ..records.redaction import without_home, without_secrets
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.redaction import without_home, without_secrets
+from tfprof_logger.storage.local_files import Folder
 from .runs import roots_of, runs_in, version_of
 
 if TYPE_CHECKING:
-    from ..outputs.sections import Sections
+    from tfprof_logger.render.page.sections import Sections
 
 _PROFILES_KEPT = 4
 _PATIENCE = 1.0  # Seconds for which the list of tabs waits for a search of the log directory.
@@ -58,12 +58,12 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
         self._runs = dict(sorted(runs_in(self._roots), key=lambda run: run[0]))
 
     def _script(self, request: Request) -> Any:
-        from ..outputs.html import board_script
+        from tfprof_logger.render.page.html import board_script
 
         return http_util.Respond(request, board_script(), "text/javascript")
 
     def _plotly(self, request: Request) -> Any:
-        from ..outputs.html import plotly_script
+        from tfprof_logger.render.page.html import plotly_script
 
         # As bytes of no textual type it is not compressed again for each request, which takes longer than sending it.
         response = http_util.Respond(request, plotly_script().encode(), "application/octet-stream", expires=3600)
@@ -71,7 +71,7 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return response
 
     def _page(self, request: Request) -> Any:
-        from ..outputs.html import page
+        from tfprof_logger.render.page.html import page
 
         text = page(self._chosen(request).tables, source=request.args.get("source") != "0")
         attachment = [("Content-Disposition", 'attachment; filename="profile.html"')]
@@ -107,14 +107,14 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
 
 @lru_cache(_PROFILES_KEPT)
 def _sections(folder: Folder, step: int | None, version: str) -> Sections:
-    from ..outputs.sections import Sections
-    from ..sources.log_directory import read_folder
+    from tfprof_logger.logdir.reading import read_folder
+    from tfprof_logger.render.page.sections import Sections
 
     return Sections(read_folder(folder, step))
 
 
 def _steps(folder: Folder) -> list[str]:
-    from ..sources.log_directory import steps_of
+    from tfprof_logger.logdir.reading import steps_of
 
     try:
         return list(map(str, steps_of(folder)))

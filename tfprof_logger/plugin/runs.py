@@ -7,10 +7,12 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
-from ..records import log_layout as layout
-from ..records.errors import ProfileError
-from ..records.local_files import Folder, LocalFiles
-from ..records.redaction import shown_path, without_home
+from tfprof_logger.digests import digest
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.logdir import names as layout
+from tfprof_logger.redaction import shown_path, without_home
+from tfprof_logger.storage.local_files import Folder, LocalFiles
+from tfprof_logger.storage.paths import LOG
 
 
 class _Confined(LocalFiles):
@@ -56,7 +58,7 @@ def _files_for(path: str) -> Any:
 def runs_in(roots: list[tuple[str | None, Folder]]) -> Iterator[tuple[str, Folder]]:
     for prefix, root in roots:
         for path, folders, files in root.files.walk(root.path):
-            if layout.LOG in files:
+            if LOG in files:
                 inner = path[len(root.path) :].replace(os.sep, "/").strip("/")
                 yield posixpath.join(prefix or "", inner).rstrip("/") or ".", root._replace(path=path)
             if os.path.basename(path) == layout.OURS and os.path.basename(layout.STATE) in files:
@@ -65,8 +67,8 @@ def runs_in(roots: list[tuple[str | None, Folder]]) -> Iterator[tuple[str, Folde
 
 def version_of(folder: Folder, step: int | None) -> str:
     """Changes whenever the profile does."""
-    names = (layout.LOG, layout.PROFILE, layout.INNER_PROFILE) if step is None else (f"{layout.STEPS}/{step}",)
+    names = (LOG, layout.PROFILE, layout.INNER_PROFILE) if step is None else (f"{layout.STEPS}/{step}",)
     found = [folder.files.stat(folder / name) for name in names if folder.has(name)]
     # Not every remote file system tells the time of a change.
     state = folder.read(layout.STATE) if step is None and folder.has(layout.STATE) else b""
-    return layout.digest(state + repr([(each.length, getattr(each, "mtime_nsec", 0)) for each in found]).encode())
+    return digest(state + repr([(each.length, getattr(each, "mtime_nsec", 0)) for each in found]).encode())

@@ -4,30 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
-from ..records.tables import OpRow, Stack, Tables
+from tfprof_logger.ir.stacks import Stack
+from tfprof_logger.tables.dataflow import HANDS_WEIGHTS_ON, PASSES_ON, READS_PART, SHAPE_ONLY, shares_buffer
+from tfprof_logger.tables.index import Index
+from tfprof_logger.tables.layer_paths import OTHER
+from tfprof_logger.tables.rows import Edge, OpRow, Tables
 from .code import frame_name, op_stacks, user_frames
-from .dataflow import HANDS_WEIGHTS_ON, PASSES_ON, READS_PART, SHAPE_ONLY, shares_buffer
-from .index import Index
-from .layers import Edge, layer_profiles
-from .layout import OTHER
+from .findings import Finding
+from .layers import layer_profiles
 from .options import ViewOptions
 from .sheet import DATA_ONLY, Column, Row, Sheet, about, counted, percentage
+from .time.advice import time_findings
 from .trees import Selected
 
 _LISTED = 3
 _NOTABLE = 1  # Percent of the model's FLOPs or parameters.
 _LOW_INTENSITY = 1  # FLOPs a byte. Below it, memory limits the speed of any current processor.
-
-
-class Finding(NamedTuple):
-    kind: str
-    subject: str
-    figure: int | None
-    unit: str | None
-    share: float | None
-    message: str
 
 
 def findings(index: Index) -> list[Finding]:
@@ -206,8 +199,6 @@ def _unused_weights(index: Index) -> Iterator[Finding]:
 
 
 def advice_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    from .time_advice import time_findings
-
     found = [*time_findings(index, options), *findings(index)]
     columns = [
         Column("kind", "Finding"),

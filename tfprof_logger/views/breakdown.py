@@ -5,20 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..records.tables import Tables
+from tfprof_logger.tables.layers import Grouping
+from tfprof_logger.tables.rows import Tables
 from .figures import COLUMNS, GAPS, Figures
 from .options import ViewOptions, matches
 from .sheet import Row, percentage
 
 ROOT = -1  # The lists of sums have one more entry than there are nodes, so this is the last.
-
-
-class Grouping(NamedTuple):
-    """A tree or list of nodes. Parents come before their children, and otherwise nodes are in execution order."""
-
-    names: Sequence[str]  # What the name patterns are matched with.
-    homes: Sequence[int]  # The node of each item of `Figures`.
-    parents: Sequence[int] | None = None  # None for a list.
 
 
 class Entry(NamedTuple):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from ..records.collector import collector_paused
-from ..records.errors import ProfileError, listing
-from .index import Index
+from tfprof_logger.errors import ProfileError, listing
+from tfprof_logger.gc_pause import collector_paused
+from tfprof_logger.tables.index import Index
 from .options import ViewOptions
 from .sheet import Sheet
 
@@ -27,8 +27,8 @@ VIEWS = {
     "graph": Kind("ops from the outputs back to the inputs", "trees.graph_sheet", "ops"),
     "code": Kind("the Python lines that made the ops", "code.code_sheet", "ops"),
     "memory": Kind("an estimate of weights and live activations", "memory.memory_sheet", "layers"),
-    "time": Kind("each layer's measured time, GFLOP/s and bytes", "time.time_sheet", "layers"),
-    "variants": Kind("each layer's time under each way of executing it", "time_variants.variants_sheet", "layers"),
+    "time": Kind("each layer's measured time, GFLOP/s and bytes", "time.by_layer.time_sheet", "layers"),
+    "variants": Kind("each layer's time under each way of executing it", "time.by_variant.variants_sheet", "layers"),
     "advice": Kind("the findings that matter most", "advice.advice_sheet", None),
 }
 _SYNONYMS = {"advise": "advice", "layer": "layers", "ops": "op"}
@@ -43,13 +43,13 @@ def view_name(name: str) -> str:
 
 @collector_paused()
 def sheet_of(index: Index, name: str, options: ViewOptions, selector: str | None = None) -> Sheet:
-    module, _, function = VIEWS[name].maker.partition(".")
+    module, _, function = VIEWS[name].maker.rpartition(".")
     make: Callable[..., Sheet] = getattr(import_module(f".{module}", __package__), function)
     if selector is None:
         return make(index, options)
     if VIEWS[name].rows is None:
         raise ProfileError(f"A selector picks layers or ops, and the view '{name}' does not list those.")
-    from .selection import select
+    from .selectors import select
 
     items, note = select(index, selector, whole_layers=VIEWS[name].rows == "layers")
     sheet = make(index, options, items)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from ..records.tables import Frame, Stack
-from .breakdown import ROOT, Grouping
-from .index import Index
-from .layout import OTHER
+from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.tables.index import Index
+from tfprof_logger.tables.layer_paths import OTHER
+from tfprof_logger.tables.layers import Grouping
+from .breakdown import ROOT
 from .options import ViewOptions
 from .sheet import DATA_ONLY, Column, Sheet
 from .trees import Selected, TreeView, item_homes

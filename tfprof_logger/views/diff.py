@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from ..records.phases import has_backward_pass
-from .index import Index
+from tfprof_logger.tables.index import Index
+from tfprof_logger.tables.layer_paths import OTHER
+from tfprof_logger.tables.op_names import unnumbered
+from tfprof_logger.tables.phases import has_backward_pass
 from .layers import layer_rows
-from .layout import OTHER
-from .op_names import unnumbered
 from .options import ViewOptions
 from .sheet import DATA_ONLY, Column, Row, Sheet, caveats, counted, model_facts, model_title, percentage
 

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from functools import cache
 
-from ..records.errors import ProfileError
-from ..records.log_layout import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG
-from ..records.tables import Tables
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, Tables
+from tfprof_logger.tables.timings import OpCost, chosen_timings, op_costs
 from .options import FIGURES, ViewOptions, matches
 from .sheet import Column
-from .time_costs import OpCost, chosen_timings, op_costs
 
 COLUMNS = {
     column.key: column

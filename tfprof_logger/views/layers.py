@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..records.tables import PlainShape, TensorInfo
-from .breakdown import Breakdown, Grouping, metric_of
-from .dataflow import SHAPE_ONLY
+from tfprof_logger.ir.tensors import PlainShape
+from tfprof_logger.tables.index import Index
+from tfprof_logger.tables.layer_paths import OTHER
+from tfprof_logger.tables.layers import Layers
+from .breakdown import Breakdown, metric_of
 from .figures import COLUMNS
-from .index import Index
-from .layout import OTHER, Path
 from .options import ViewOptions
 from .sheet import DATA_ONLY, Column, Row, Sheet, about, percentage
 from .trees import Selected, detail_columns, details, filter_notes, share_column, shown_figures
 
-Edge = tuple[int, int]
 _NAMES = {"params": "parameters", "weight_bytes": "memory_bytes"}  # As `LayerProfile` calls them.
 _TYPE = Column("layer_type", "Type", priority=2, enough=22)
 
@@ -38,86 +37,11 @@ class LayerProfile(NamedTuple):
     complete: bool = True  # If not, `flops` is a lower bound.
 
 
-class Layers:
-    """The layers in execution order. With `depth`, those that are nested deeper count as the one around them."""
-
-    def __init__(self, index: Index, depth: int | None = None) -> None:
-        self._index, layout = index, index.layout
-        items = [*layout.ops, *layout.variables, (*layout.root, OTHER)]
-        if depth is not None:
-            ends = {path: max(depth, 1) + (len(layout.root) if path[:1] == layout.root else 0) for path in set(items)}
-            items = [path[: ends[path]] for path in items]
-        ops, active = index.tables.ops, index.active
-        starts: dict[Path, tuple[int, int]] = {}  # A layer starts with its first sum on data, if it has one.
-        for row, (op, path) in enumerate(zip(ops, items, strict=False)):
-            start = 2 - (active[row] and bool(op.inputs)) - (active[row] and bool(op.flops or op.status == "gap")), row
-            if path not in starts or start < starts[path]:
-                starts[path] = start
-        self.paths = sorted(
-            dict.fromkeys(items), key=lambda path: (path[-1] == OTHER, starts.get(path, (0, len(ops)))[1])
-        )
-        numbers = {path: number for number, path in enumerate(self.paths)}
-        self.grouping = Grouping(list(map(layout.name, self.paths)), [numbers[path] for path in items])
-        self.types = self._types()
-        self.inputs, self.outputs = self._boundaries(items, numbers)
-
-    def _types(self) -> list[str]:
-        index, main = self._index, dict[int, tuple[tuple[int, ...], str]]()
-        users = {rows[0] for rows in index.users if rows}
-        for row, (op, node) in enumerate(zip(index.tables.ops, self.grouping.homes, strict=False)):
-            if op.flops or op.status == "gap" or index.active[row] or row in users or node not in main:
-                cost = op.macs, op.flops, op.status == "gap"
-                rank = not index.names.backward[row], *cost, row in users, index.active[row], bool(op.inputs)
-                if node not in main or rank > main[node][0]:
-                    main[node] = rank, op.type
-        classes = index.layout.classes
-        return [
-            "" if path[-1] == OTHER else classes.get(path) or (main[node][1] if node in main else "(unused)")
-            for node, path in enumerate(self.paths)
-        ]
-
-    def _boundaries(self, items: Sequence[Path], numbers: Mapping[Path, int]) -> tuple[list[list[Edge]], ...]:
-        """The activations that enter and leave each layer, with those inside it, in the forward pass."""
-        index, tables = self._index, self._index.tables
-        active, backward, weighted = index.active, index.names.backward, set(index.layout.variables)
-        inputs, outputs = ([dict[Edge, None]() for _ in self.paths] for _ in range(2))
-
-        def cross(edge: Edge, source: Path, target: Path) -> None:
-            for path, other, found in ((target, source, inputs), (source, target, outputs)):
-                for end in range(len(path), 0, -1):
-                    if path[:end] == other[:end]:
-                        break
-                    if path[:end] in numbers and path[end - 1] != OTHER:
-                        found[numbers[path[:end]]][edge] = None
-
-        for row, op in enumerate(tables.ops):
-            for edge in () if backward[row] else op.inputs:
-                source = edge[0]
-                if not tables.ops[source].inputs:
-                    if active[source]:  # The model's input is outside every layer, whatever its scope.
-                        cross(edge, (), items[row])
-                elif items[source] != items[row] and not backward[source]:
-                    is_lookup = items[source] in weighted and "Gather" in tables.ops[source].type
-                    if active[source] or tables.ops[source].flops or is_lookup:
-                        cross(edge, items[row] if op.type in SHAPE_ONLY else items[source], items[row])
-        for edge in tables.outputs:
-            if not backward[edge[0]]:
-                cross(edge, items[edge[0]], ())
-
-        def ranked(edges: Mapping[Edge, None]) -> list[Edge]:
-            return sorted(edges, key=lambda edge: (not active[edge[0]], self.tensor(edge).dtype in ("bool", "variant")))
-
-        return list(map(ranked, inputs)), list(map(ranked, outputs))
-
-    def tensor(self, edge: Edge) -> TensorInfo:
-        return self._index.tables.ops[edge[0]].outputs[edge[1]]
-
-
 def layer_rows(
     index: Index, options: ViewOptions, selected: Selected, keys: Sequence[str]
 ) -> tuple[Layers, dict[int, Row], dict[str, Any]]:
     """The rows by layer, and the fields of their sheet."""
-    layers = index.layers if options.max_depth is None else Layers(index, options.max_depth)
+    layers = index.layers if options.max_depth is None else index.layers_to(options.max_depth)
     measured = ["time_ns", "requested_bytes"] if index.tables.timings else []
     keys = ["flops", "macs", "params", "weight_bytes", *measured, *keys]
     breakdown = Breakdown(index.tables, layers.grouping, options._replace(all_rows=True), keys, selected)

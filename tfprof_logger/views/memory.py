@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from itertools import accumulate
-from typing import NamedTuple
-
-from ..records.phases import is_feed
-from ..records.tables import OpRow, Tables
-from .dataflow import shares_buffer
-from .index import Index
-from .layers import Edge, layer_rows
+from tfprof_logger.estimate.liveness import Liveness, liveness
+from tfprof_logger.tables.index import Index
+from .layers import layer_rows
 from .options import ViewOptions
 from .sheet import Column, Row, Sheet, about, percentage
 from .trees import Selected
@@ -19,77 +14,7 @@ METHOD = (
     "the last that reads it. Reshapes share their input's memory. Fusion, outputs written over inputs, "
     "kernels' scratch space and the allocator's overhead are not modelled."
 )
-_HELD_BY_THE_MODEL = frozenset({"Const", "Variable", "VariableV2", "ReadVariableOp"})
-_LIST_WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1, "TensorListFromTensor": 0, "TensorArrayWriteV3": 2}
 _TENSORS_LISTED = 10
-
-
-class Buffer(NamedTuple):
-    edge: Edge
-    bytes: int
-    first: int  # The rows between which it is alive, both included.
-    last: int
-
-
-class Liveness(NamedTuple):
-    buffers: list[Buffer]
-    live_bytes: list[int]  # While each op runs.
-    peak: int  # The row with the most, or -1 if there are no ops.
-    exact: bool  # False if a tensor that is read has no known size.
-
-
-def _loop_ends(ops: tuple[OpRow, ...]) -> tuple[list[int], list[int]]:
-    """Each op's innermost loop, and the last row under each op."""
-    loops: list[int] = []
-    for op in ops:
-        loops.append(op.parent if op.parent < 0 or ops[op.parent].type.endswith("While") else loops[op.parent])
-    ends = list(range(len(ops)))
-    for row in reversed(range(len(ops))):
-        if ops[row].parent >= 0:
-            ends[ops[row].parent] = max(ends[ops[row].parent], ends[row])
-    return loops, ends
-
-
-def liveness(tables: Tables) -> Liveness:
-    ops, (loops, ends) = tables.ops, _loop_ends(tables.ops)
-    owners: dict[Edge, Edge] = {}  # For a tensor that is a view of another.
-    last: dict[Edge, int] = {}
-    for row, op in enumerate(ops):
-        for edge in op.inputs:
-            edge, until, loop = owners.get(edge, edge), row, loops[row]
-            while loop > edge[0]:  # What a loop reads from outside must outlast every trip.
-                until, loop = ends[loop], loops[loop]
-            if last.get(edge, -1) < until:
-                last[edge] = until
-        if op.inputs and (shares_buffer(op.type) or (op.type == "Pack" and len(op.inputs) == 1)):
-            shared = owners.get(op.inputs[0], op.inputs[0])
-            owners.update(((row, slot), shared) for slot in range(len(op.outputs) if "Switch" in op.type else 1))
-    last.update((owners.get(edge, edge), len(ops) - 1) for edge in tables.outputs)
-
-    is_complete = tables.complete  # If not, a loop may run for longer than its rows say.
-    buffers, changes, exact = [], [0] * (len(ops) + 1), True
-    for row, op in enumerate(ops):
-        for slot, tensor in enumerate(op.outputs if op.runs and op.type not in _HELD_BY_THE_MODEL else ()):
-            if (edge := (row, slot)) in owners:
-                continue
-            size = _list_bytes(ops, op, loops[row]) if op.type in _LIST_WRITES else tensor.bytes
-            exact &= (size is not None or edge not in last) and (is_complete or op.type not in _LIST_WRITES)
-            if size:
-                buffers.append(Buffer(edge, size, 0 if is_feed(op) else row, max(last.get(edge, row), row)))
-                changes[buffers[-1].first] += size
-                changes[buffers[-1].last + 1] -= size
-    live = list(accumulate(changes[:-1]))
-    return Liveness(buffers, live, live.index(max(live)) if live else -1, exact)
-
-
-def _list_bytes(ops: tuple[OpRow, ...], write: OpRow, loop: int) -> int | None:
-    """A list holds an element from each trip of the loop that fills it."""
-    if len(write.inputs) <= _LIST_WRITES[write.type]:
-        return None
-    source, slot = write.inputs[_LIST_WRITES[write.type]]
-    size = ops[source].outputs[slot].bytes
-    trips = 1 if write.type == "TensorListFromTensor" else write.runs // max(ops[loop].runs if loop >= 0 else 1, 1)
-    return None if size is None else size * trips
 
 
 def memory_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from tfprof_logger.tables.index import Index
 from .figures import COLUMNS, GAPS, Figures
-from .index import Index
 from .options import ViewOptions
 from .sheet import Column, Row, Sheet, about, percentage
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from operator import index
 from typing import Any, NamedTuple
 
-from ..records.errors import ProfileError, listing
+from tfprof_logger.errors import ProfileError, listing
 
 # The figure that each name stands for in `select`, `order_by`, `metric` and, after "min_", in a floor.
 FIGURES = {

@@ -6,12 +6,13 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from ..records.phases import has_backward_pass
-from ..records.program import EMPTY
-from ..records.tables import Gap, Tables
+from tfprof_logger.ir.caveats import Gap
+from tfprof_logger.ir.program import EMPTY
+from tfprof_logger.tables.phases import has_backward_pass
+from tfprof_logger.tables.rows import Tables
 
 if TYPE_CHECKING:
-    from .index import Index
+    from tfprof_logger.tables.index import Index
 
 Kind = Literal[
     "text",  # Cut in the middle when there is no room.

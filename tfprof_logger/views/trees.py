@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from .breakdown import ROOT, Breakdown, Entry, Grouping, metric_of
-from .dataflow import first_consumers
+from tfprof_logger.tables.dataflow import first_consumers
+from tfprof_logger.tables.index import Index
+from tfprof_logger.tables.layers import Grouping
+from tfprof_logger.tables.op_names import DEEPEST_SCOPE
+from .breakdown import ROOT, Breakdown, Entry, metric_of
 from .figures import COLUMNS, devices_of
-from .index import Index
-from .op_names import DEEPEST_SCOPE
 from .options import DETAILS, ViewOptions
 from .sheet import Column, Row, Sheet, about, counted, shape_text
 

@@ -1,1 +1,0 @@
-"""The walk over a program: linking, scheduling, interpreting on shapes, and tabulating."""

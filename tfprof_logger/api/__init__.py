@@ -1,0 +1,1 @@
+"""The public calls, and the wiring of front ends, the interpreter and runs behind them."""

@@ -1,0 +1,1 @@
+"""Reads TensorFlow's files and live objects into the IR."""

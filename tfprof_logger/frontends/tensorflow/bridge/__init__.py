@@ -1,0 +1,29 @@
+"""Every call into TensorFlow's private API. Nothing here imports TensorFlow until it is called."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from tfprof_logger.errors import MissingTensorFlowError
+
+
+def is_installed() -> bool:
+    return is_loaded() or find_spec("tensorflow") is not None
+
+
+def is_loaded() -> bool:
+    return sys.modules.get("tensorflow") is not None
+
+
+def tensorflow(purpose: str = "This") -> Any:
+    """The `tensorflow` module. `purpose` starts the sentence that says why it is needed."""
+    try:
+        return import_module("tensorflow")
+    except ModuleNotFoundError as error:
+        if error.name != "tensorflow":
+            raise
+        message = f"{purpose} needs TensorFlow, which is not installed. Run: pip install tensorflow"
+        raise MissingTensorFlowError(message) from None

@@ -1,0 +1,119 @@
+"""What a live `tf.Graph` knows beyond its GraphDef: set shapes and Python stacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from tfprof_logger.ir.program import shapes_in_file
+from tfprof_logger.ir.stacks import Frame, Stack
+
+
+class _Stacks:
+    """The stacks of one graph and its functions. An op's stack never changes, so they are kept with the graph."""
+
+    def __init__(self) -> None:
+        self.by_function: dict[str, dict[str, Stack]] = {}
+        self._frames: dict[str, Frame] = {}
+        self._converted: dict[Any, tuple[Any, Stack]] = {}
+
+    def read(self, function: str, ops: Sequence[Any]) -> None:
+        """A large graph has few distinct stacks, in runs that repeat. Comparing one is far quicker than hashing it.
+
+        So each is first compared with the one that followed when the same run last went by.
+        """
+        stacks = self.by_function.setdefault(function, {})
+        history: list[tuple[Any, Stack]] = []
+        last_seen: dict[int, int] = {}
+        echo = 0
+        for op in ops[len(stacks) :]:
+            if (trace := op.traceback) is None:
+                stacks[op.name] = ()
+                continue
+            if echo < len(history) and trace == history[echo][0]:
+                known = history[echo]
+            else:
+                known = self._convert(trace)
+                echo = last_seen.get(id(known), len(history))
+            last_seen[id(known)] = len(history)
+            history.append(known)
+            stacks[op.name] = known[1]
+            echo += 1
+
+    def _convert(self, trace: Any) -> tuple[Any, Stack]:
+        """Fetching a frame is slow, but where a trace prints as a line for each, those say which we have already."""
+        text = repr(trace)
+        is_listed = text.startswith("File ") and text.count("\n") + 1 == len(trace)
+        key, frames = text if is_listed else trace, self._frames
+        if (known := self._converted.get(key)) is None:
+            lines = enumerate(text.split("\n"))
+            shared = (frames.get(line) or frames.setdefault(line, _frame(trace[at])) for at, line in lines)
+            known = self._converted[key] = trace, tuple(shared if is_listed else map(_frame, trace))
+        return known
+
+
+def _frame(frame: Any) -> Frame:
+    file, line, function, text = frame
+    return Frame(file or "", line or 0, function or "", text or "")
+
+
+_STACKS: WeakKeyDictionary[Any, _Stacks] = WeakKeyDictionary()
+
+
+class LiveOps:
+    """Looks up the ops of a graph and of its functions. The top-level graph's name is ""."""
+
+    def __init__(self, graph: Any) -> None:
+        self._graphs = {"": graph}
+        self._stacks = _STACKS.setdefault(graph, _Stacks())
+        self._current: dict[str, dict[str, Stack]] = {}
+
+    def _graph(self, function: str) -> Any:
+        if function not in self._graphs:
+            self._graphs[function] = getattr(self._graphs[""]._functions.get(function), "graph", None)
+        return self._graphs[function]
+
+    def shapes(self, function: str, node: Any) -> Sequence[Any]:
+        graph = self._graph(function)
+        try:
+            op = graph and graph.get_operation_by_name(node.name)
+        except KeyError:
+            op = None
+        return [output.shape.as_proto() for output in op.outputs] if op else shapes_in_file(function, node)
+
+    def stack(self, function: str, name: str) -> Stack:
+        if function not in self._current:
+            graph = self._graph(function)
+            self._stacks.read(function, graph.get_operations() if graph else ())
+            self._current[function] = self._stacks.by_function[function]
+        return self._current[function].get(name, ())
+
+
+def variable_behind(handle: Any) -> Any:
+    """The `dtype` and `shape` proto of what a resource tensor points at, or None if it is not a variable's."""
+    held = import_module("tensorflow.python.ops.resource_variable_ops").get_eager_safe_handle_data(handle)
+    return held.shape_and_type[0] if held is not None and len(held.shape_and_type) == 1 else None
+
+
+@contextmanager
+def watching_new_ops(watch: Callable[[int], None]) -> Iterator[None]:
+    """Calls `watch` with the number of outputs of each op that this thread makes."""
+    callbacks = import_module("tensorflow.python.framework.op_callbacks")
+
+    def callback(op_type: str, inputs: Any, attributes: Any, outputs: Any, *_: Any, **__: Any) -> None:
+        watch(len(outputs))
+
+    callbacks.add_op_callback(callback)
+    try:
+        yield
+    finally:
+        callbacks.remove_op_callback(callback)
+
+
+def traces_of(function: Any) -> list[Any]:
+    """The concrete functions that a `tf.function` has traced so far."""
+    listed = getattr(function, "_list_all_concrete_functions", None)
+    return list(listed()) if listed else []

@@ -1,0 +1,1 @@
+"""Finds gaps in a TensorFlow graph that no single op shows."""

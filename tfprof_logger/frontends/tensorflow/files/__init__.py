@@ -1,0 +1,1 @@
+"""Programs from SavedModels, MetaGraphDefs and GraphDefs. None of this needs TensorFlow."""

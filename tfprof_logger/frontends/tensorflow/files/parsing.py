@@ -1,0 +1,103 @@
+"""Reads a SavedModel, MetaGraphDef or GraphDef from a stream, binary or text. The content tells which."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from typing import IO, Any
+
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+
+from tfprof_logger.schemas.saved_model_pb2 import SavedModel
+from tfprof_logger.storage.diagnosis import not_a_model, refusal
+from tfprof_logger.storage.files import MOST_GROWTH
+from .slimming import MOST_GRAPH_BYTES, Slimmer
+
+MOST_FILE_BYTES = 2 << 30  # Protocol buffers go no further.
+SLIMMED_ABOVE = 16 << 20
+HEAD_BYTES = 8192
+_ALWAYS_PARSED = 4 << 20
+_BYTES_A_LINE = 16  # Charged on top of its length, so that empty lines count too.
+_LARGE_LINE = 20_000  # Above any constant whose value the analysis reads.
+_CONSTANT_LINE = re.compile(r'\s*tensor_content: ".*"\s*')
+_KINDS = (SavedModel, MetaGraphDef, GraphDef)
+_FIRST_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
+
+
+def graph_message(stream: IO[bytes], size: int, stored: int, name: str, head: bytes, constants: bool) -> Any:
+    """`stored` is the size of the file, or of the archive that holds it. Large constants are kept only if asked for."""
+    encoding = json.detect_encoding(head)
+    start = _FIRST_FIELD.match(head.decode(encoding, errors="replace"))
+    text_kind = next((kind for kind in _KINDS if start and start[1] in kind.DESCRIPTOR.fields_by_name), None)
+    if size > MOST_FILE_BYTES and (text_kind or head.startswith((b"\x08", b"\x0a", b"\x12"))):
+        raise refusal(name, f"is over {MOST_FILE_BYTES >> 30} GiB, the limit for a graph. Export it as a SavedModel")
+    if text_kind:
+        room = MOST_FILE_BYTES if constants else min(MOST_GRAPH_BYTES, max(_ALWAYS_PARSED, MOST_GROWTH * stored))
+        message = _from_text(_text(stream, encoding, room, name, constants), text_kind(), name, head)
+    else:
+        message = _from_binary(stream, size, name, constants) if size <= MOST_FILE_BYTES else None
+    if message is None or not _holds_ops(message):
+        raise not_a_model(name, head)
+    return message
+
+
+def _from_binary(stream: IO[bytes], size: int, name: str, constants: bool) -> Any:
+    whole = stream.read(size) if constants or size <= SLIMMED_ABOVE else None
+    for kind in sorted(_KINDS, key=lambda kind: kind is not _likely_kind(name)):
+        stream.seek(0)
+        try:
+            message = kind.FromString(whole or bytes(Slimmer(stream, name).message(kind.DESCRIPTOR, size)))
+        except (DecodeError, UnicodeDecodeError):
+            continue
+        if _holds_ops(message):
+            return message
+    return None
+
+
+def _likely_kind(name: str) -> Any:
+    return SavedModel if name.endswith("saved_model.pb") else MetaGraphDef if name.endswith(".meta") else GraphDef
+
+
+class _OpaqueTypes:
+    """Text spells out the messages in an Any, under TensorFlow's type names. No count needs them."""
+
+    @staticmethod
+    def FindMessageTypeByName(name: str) -> Any:  # noqa: N802
+        from google.protobuf.empty_pb2 import Empty
+
+        return Empty.DESCRIPTOR
+
+
+def _text(stream: IO[bytes], encoding: str, room: int, name: str, constants: bool) -> str:
+    """Parsing text is slow, so its amount is checked first."""
+    lines, left = [], room
+    for line in io.TextIOWrapper(stream, encoding, errors="replace"):
+        is_large = len(line) > _LARGE_LINE and not constants and _CONSTANT_LINE.fullmatch(line)
+        lines.append('tensor_content: "?"\n' if is_large else line)
+        left -= len(lines[-1]) + _BYTES_A_LINE
+        if left < 0:
+            limit = f"{room >> 20} MiB of text besides its constants, the limit for a file of its size"
+            raise refusal(name, f"holds over {limit}. Unpack it if it is packed, or save it in binary")
+    return "".join(lines)
+
+
+def _from_text(text: str, message: Any, name: str, head: bytes) -> Any:
+    from google.protobuf import text_format
+
+    types: Any = _OpaqueTypes
+    try:
+        return text_format.Parse(text, message, allow_unknown_field=True, descriptor_pool=types)
+    except (text_format.ParseError, ValueError, RecursionError) as error:
+        line = error.GetLine() if isinstance(error, text_format.ParseError) else None
+        raise not_a_model(name, head, f"see line {line}" if line else "") from None
+
+
+def _holds_ops(message: Any) -> bool:
+    """Almost any message parses as any other, so success alone says little."""
+    if hasattr(message, "meta_graphs"):
+        return any(map(_holds_ops, message.meta_graphs))
+    nodes = getattr(message, "graph_def", message).node
+    return bool(nodes) and bool(nodes[0].name and nodes[0].op) and (nodes[0].name + nodes[0].op).isprintable()

@@ -1,0 +1,1 @@
+"""Programs from .keras and .h5 files."""

@@ -1,0 +1,1 @@
+"""Programs from the graphs, functions and Keras models of a running TensorFlow."""

@@ -1,0 +1,114 @@
+"""The program of a `tf.Graph`, with its variables and, for a function's graph, its inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tfprof_logger.frontends.tensorflow.bridge import tensorflow
+from tfprof_logger.frontends.tensorflow.bridge.graphs import LiveOps, variable_behind
+from tfprof_logger.frontends.tensorflow.bridge.registry import registered_op_def
+from tfprof_logger.frontends.tensorflow.bridge.variables import first_copy
+from tfprof_logger.ir import dtypes
+from tfprof_logger.ir.dimensions import Origin
+from tfprof_logger.ir.program import Input, Program, VariableRow
+from tfprof_logger.ir.tensors import Contents, Tensor, TensorInfo, dims_from_proto, fits
+from .keras_objects import Role, handle_key
+
+
+def graph_program(graph: Any, stacks: bool) -> Program:
+    ops = LiveOps(graph)
+    with ThreadPoolExecutor(1) as pool:  # TensorFlow writes a GraphDef without the GIL, but resolves stacks with it.
+        definition = pool.submit(graph.as_graph_def)
+        if stacks:
+            ops.stack("", "")
+    return Program(
+        definition.result(),
+        name=getattr(graph, "name", "graph"),
+        op_def=registered_op_def,
+        recorded_shapes=ops.shapes,
+        stack_of=ops.stack,
+        variables=_collected_variables(graph),
+        live=graph,
+    )
+
+
+def _collected_variables(graph: Any) -> dict[str, VariableRow]:
+    trainable = {id(variable) for variable in graph.get_collection("trainable_variables")}
+    rows = {}
+    for collection in ("local_variables", "variables", "global_step", "trainable_variables"):
+        for variable in graph.get_collection(collection):
+            if not getattr(graph, "building_function", False) and hasattr(variable, "op"):
+                row = variable_row(variable, variable.op.name, id(variable) in trainable)
+                rows[variable.op.name] = row._replace(parameter=collection in ("variables", "trainable_variables"))
+    return rows
+
+
+def function_program(
+    graph: Any, stacks: bool, weights: Mapping[int, VariableRow], roles: Mapping[int, Role]
+) -> Program:
+    """A function's graph knows its inputs, its outputs and what it captured.
+
+    Both mappings are by `handle_key`. If there are `weights`, no other variable is a parameter.
+    """
+    program = graph_program(graph, stacks)
+    known = {handle_key(variable): variable for variable in graph.variables}
+    rows, variables, vouched = dict(weights), {}, dict[str, None]()
+    captures = {inner.op.name: _captured(inner, inner) for inner in graph.deferred_internal_captures}
+    for outer, inner in graph.captures:
+        name, variable = inner.op.name, first_copy(outer)
+        key = id(outer) if variable is None else handle_key(variable)  # Mirrored copies are one variable.
+        captures[name] = _captured(outer, inner)
+        if key not in rows and (variable := known.get(key, variable)) is not None:
+            row = variable_row(variable, variable.name.removesuffix(":0"), variable.trainable)
+            rows[key] = row._replace(**roles.get(key, Role(row.trainable, parameter=not weights))._asdict())
+        if key in rows:
+            variables[name] = rows[key]
+        if key in weights or key in roles:
+            vouched[name] = None
+    inputs = {}
+    for tensor in graph.inputs:
+        name = tensor.op.name
+        if tensor.dtype.as_datatype_enum == dtypes.RESOURCE:
+            captures.setdefault(name, _captured(tensor, tensor))
+        elif name not in captures:
+            inputs[name] = Input(tensor.name, fact_of(tensor, name))
+    outputs = _named_outputs(graph) | {"^" + op.name: "^" + op.name for op in graph.control_outputs}
+    return program._replace(inputs=inputs, outputs=outputs, variables=variables, captures=captures, vouched=vouched)
+
+
+def _named_outputs(graph: Any) -> dict[str, str]:
+    """A function that returns a dict of tensors names them by its keys, as its signature would."""
+    names = [tensor.name for tensor in graph.outputs if tensor is not None]
+    returned = getattr(graph, "structured_outputs", None)
+    if type(returned) is dict and len(returned) == len(names):
+        tf = tensorflow()
+        if all(isinstance(k, str) and isinstance(v, (tf.Tensor, tf.TensorSpec)) for k, v in returned.items()):
+            return dict(zip(sorted(returned), names, strict=True))
+    return dict(zip(names, names, strict=True))
+
+
+def variable_row(variable: Any, name: str, trainable: bool) -> VariableRow:
+    shape = None if variable.shape.rank is None else tuple(variable.shape.as_list())
+    return VariableRow(name, TensorInfo(variable.dtype.base_dtype.name, shape), trainable)
+
+
+def _captured(outer: Any, inner: Any) -> Tensor:
+    name = inner.op.name
+    if inner.dtype.as_datatype_enum != dtypes.RESOURCE:
+        return fact_of(outer, name)
+    held = variable_behind(inner)
+    contents = held and Contents(Tensor(held.dtype, dims_from_proto(held.shape, Origin("data", name))))
+    return Tensor(dtypes.RESOURCE, (), None, contents)
+
+
+def fact_of(tensor: Any, name: str) -> Tensor:
+    """Of a tensor, array or TensorSpec."""
+    tf = tensorflow()
+    dtype = tf.as_dtype(tensor.dtype).base_dtype.as_datatype_enum
+    fact = Tensor(dtype, dims_from_proto(tf.TensorShape(tensor.shape).as_proto(), Origin("input", name)))
+    if fits(dtype, fact.size) and not isinstance(tensor, tf.TensorSpec):
+        array = tf.get_static_value(tensor)
+        fact.value = None if array is None else tuple(array.reshape(-1).tolist())
+    return fact

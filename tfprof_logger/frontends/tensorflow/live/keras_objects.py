@@ -1,0 +1,129 @@
+"""The Keras layers, optimisers and metrics that a function refers to, and what they say of their variables."""
+
+from __future__ import annotations
+
+import functools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+from tfprof_logger.frontends.tensorflow.bridge import tensorflow
+from tfprof_logger.frontends.tensorflow.bridge.variables import unwrapped_class
+
+_MOST_VISITED, _MOST_ITEMS = 5000, 200
+_LIBRARIES = ("tensorflow", "keras", "tf_keras", "numpy", "builtins")
+
+
+class Role(NamedTuple):
+    trainable: bool
+    parameter: bool
+
+
+def is_keras(source: Any) -> bool:
+    """A model or layer of Keras 2 or 3, whichever package it comes from. One that is not built has no weights yet."""
+    return hasattr(source.__class__, "count_params") and hasattr(source.__class__, "trainable_weights")
+
+
+def tf_variable(weight: Any) -> Any:
+    """Keras 3 wraps its variables."""
+    return weight if isinstance(weight, tensorflow().Variable) else weight.value
+
+
+def handle_key(variable: Any) -> int:
+    """What identifies a variable among a function's captures. Outside a replica, a mirrored one is its first copy."""
+    return id(getattr(variable, "values", [variable])[0].handle)
+
+
+def weights_of(source: Any) -> list[tuple[Any, str, bool]]:
+    """A Keras model's variables as `count_params` sees them, each with its name and whether it is trained."""
+    if not is_keras(source):
+        return []
+    trained = {id(weight) for weight in source.trainable_weights}
+    return [
+        (tf_variable(weight), getattr(weight, "path", weight.name).removesuffix(":0"), id(weight) in trained)
+        for weight in source.weights
+        if hasattr(weight, "assign")  # Keras 2 lists vocabularies among the weights.
+    ]
+
+
+def untrained(*roots: Any) -> set[int]:
+    """By `handle_key`, the variables that the objects around a function leave out of training."""
+    return {key for item in _reachable(roots) for key, role in dict(_roles(item)).items() if not role.trainable}
+
+
+def owners_of(graph: Any, *roots: Any) -> tuple[list[Any], dict[int, Role]]:
+    """The objects that a function's graph may have used, and the roles of their variables by `handle_key`."""
+    captured = {id(outer) for outer, _ in graph.captures}
+    owners, roles = [], dict[int, Role]()
+    for item in _reachable(roots):
+        own = dict(_roles(item))
+        if not own or not captured.isdisjoint(own):
+            owners.append(item)
+            roles |= {key: role for key, role in own.items() if role.parameter or key not in roles}
+    return owners, roles
+
+
+def _reachable(roots: Iterable[Any]) -> Iterator[Any]:
+    """Searches closures, globals, attributes and containers, nearest first."""
+    seen, pending = dict[int, Any](), deque(roots)
+    while pending and len(seen) < _MOST_VISITED:
+        if id(item := pending.popleft()) not in seen:
+            seen[id(item)] = item
+            if _keeps_state(item) or _is_of(item, "Layer"):
+                yield item
+                pending += vars(item).values() if _keeps_state(item) else [vars(item).get("optimizer")]
+            else:
+                with suppress(Exception):  # Any object of the user's may be met.
+                    pending += _held_by(item)
+
+
+def _keeps_state(item: Any) -> bool:
+    """An optimiser or a metric."""
+    return _is_of(item, "Metric", "Optimizer", "OptimizerV2", "BaseLossScaleOptimizer")
+
+
+def _is_of(item: Any, *keras_classes: str) -> bool:
+    return any(kind.__name__ in keras_classes and "keras" in kind.__module__ for kind in type(item).__mro__)
+
+
+def _held_by(item: Any) -> Iterable[Any]:
+    kind = type(item)  # `isinstance` would ask a lazy module for its class, and so import it.
+    if issubclass(container := unwrapped_class(kind), (list, tuple, set, dict)):
+        return islice(item.values() if issubclass(container, dict) else item, _MOST_ITEMS)
+    if kind is MethodType:
+        return item.__self__, item.__func__
+    if kind is functools.partial:
+        return item.func, item.args, item.keywords
+    if hasattr(kind, "python_function"):
+        return [item.python_function]
+    if kind is FunctionType:
+        return _named_in(item)
+    if issubclass(kind, (type, ModuleType)) or str(kind.__module__).partition(".")[0] in _LIBRARIES:
+        return vars(item).values() if kind.__name__ in ("Module", "Checkpoint") else ()
+    return [*getattr(item, "__dict__", {}).values(), *vars(kind).values()] if kind.__dictoffset__ else ()
+
+
+def _named_in(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # A variable of an outer function that has no value yet.
+            yield cell.cell_contents
+    yield from function.__defaults__ or ()
+    codes = [] if str(function.__module__).partition(".")[0] in _LIBRARIES else [function.__code__]
+    for code in codes:
+        yield from (function.__globals__[name] for name in code.co_names if name in function.__globals__)
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+
+
+def _roles(item: Any) -> Iterator[tuple[int, Role]]:
+    """A variable's own flag misleads: Keras 3 leaves it set on frozen weights and on some slots."""
+    with suppress(AttributeError, ValueError):  # A model that is not built, or belongs to another backend.
+        weights = [] if _keeps_state(item) else weights_of(item)
+        variables = item.variables if isinstance(item.variables, (list, tuple)) else item.variables()
+        held = [
+            v for v in (*variables, *(vars(item).values() if _keeps_state(item) else ())) if hasattr(type(v), "assign")
+        ]
+        yield from ((handle_key(tf_variable(variable)), Role(False, False)) for variable in held)
+        yield from ((handle_key(variable), Role(trained, True)) for variable, _, trained in weights)

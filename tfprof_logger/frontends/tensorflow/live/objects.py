@@ -1,0 +1,94 @@
+"""Programs from the objects of a running TensorFlow: graphs, functions and Keras models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfprof_logger.errors import ProfileError, listing
+from tfprof_logger.frontends.tensorflow.bridge import tensorflow
+from tfprof_logger.ir.options import NO_OPTIONS, Options
+from tfprof_logger.ir.program import Program
+from .composites import described_inputs
+from .graphs import fact_of, function_program, graph_program, variable_row
+from .keras_objects import handle_key, is_keras, owners_of, weights_of
+from .layer_types import live_layer_types
+from .traced_sizes import has_open_batch
+from .tracing import example_tensors, trace
+
+
+def live_program(
+    source: Any,
+    examples: Sequence[Any],
+    signature: str | None,
+    training: bool,
+    stacks: bool = True,
+    options: Options = NO_OPTIONS,
+) -> Program:
+    tf = tensorflow("Profiling a live graph, function or model")
+    if source is None:
+        if tf.executing_eagerly():
+            raise ProfileError(
+                "There is no graph to profile: TensorFlow is executing eagerly, so the default graph is empty. "
+                "Pass a tf.Graph, a tf.function or a Keras model."
+            )
+        source = tf.compat.v1.get_default_graph()
+    if isinstance(source, tf.compat.v1.Session):
+        source = source.graph
+    if hasattr(source, "signatures") and not is_keras(source) and (signature or not (examples and callable(source))):
+        source = _loaded_signature(source.signatures, signature) or source
+    elif signature is not None:
+        raise ProfileError(f"Only a SavedModel has signatures; a {type(source).__name__} has none named '{signature}'.")
+    if isinstance(source, tf.Graph):
+        if examples or training:
+            raise ProfileError(
+                "A tf.Graph is counted as it was built. It takes neither example inputs nor training=True."
+            )
+        if not getattr(source, "outputs", None):
+            return graph_program(source, stacks)
+        program = function_program(source, stacks, {}, {})
+        return program._replace(inputs=described_inputs(program.inputs, source))
+    if isinstance(source, type):
+        raise ProfileError(f"{source.__name__} is a class. Pass an instance of it, such as {source.__name__}().")
+    if not callable(source):
+        raise ProfileError(
+            f"An object of type {type(source).__name__} cannot be profiled. "
+            "Pass a path, a tf.Graph, a GraphDef, a function or a Keras model."
+        )
+    traced = trace(source, examples, training, options)
+    model = getattr(source, "__self__", source)  # A method, such as `train_step`, has its model's weights.
+    weights = {handle_key(v): variable_row(v, name, trainable) for v, name, trainable in weights_of(model)}
+    graph = traced.function.graph
+    optimiser = None if model is source else getattr(model, "optimizer", None)
+    owners, roles = ([model, optimiser], {}) if weights else owners_of(graph, source, examples)
+    program = function_program(graph, stacks, weights, roles)
+    given = example_tensors(source, examples, len(program.inputs))
+    inputs = dict(program.inputs)
+    if len(given) == len(inputs):
+        inputs = {
+            name: entry._replace(example=fact_of(example, name))
+            for (name, entry), example in zip(inputs.items(), given, strict=True)
+        }
+    if len(traced.specs) == len(inputs):
+        for (name, entry), spec in zip(inputs.items(), traced.specs, strict=True):
+            if has_open_batch(spec):
+                inputs[name] = entry._replace(declared=fact_of(spec, name), is_open=True)
+    named = source.graph if traced.function is source else source
+    name = str(getattr(named, "__name__", None) or getattr(named, "name", None) or type(source).__name__)
+    return program._replace(
+        name=name,
+        signature=signature,
+        inputs=described_inputs(inputs, graph, traced.input_names),
+        weights=list(weights.values()),
+        live=traced.function,
+        assumptions=traced.assumptions,
+        layer_types=live_layer_types(owners),
+    )
+
+
+def _loaded_signature(signatures: Any, wanted: str | None) -> Any:
+    """A signature of what `tf.saved_model.load` returned."""
+    names = sorted(signatures)
+    if wanted is not None and wanted not in names:
+        raise ProfileError(f"The model has no signature '{wanted}'. Its signatures are: {listing(names)}.")
+    return signatures.get(wanted or (names[0] if len(names) == 1 else "serving_default"))

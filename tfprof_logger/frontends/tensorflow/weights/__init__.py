@@ -1,0 +1,1 @@
+"""Finds a TensorFlow model's weights, and tells parameters from state."""

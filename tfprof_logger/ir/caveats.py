@@ -1,0 +1,29 @@
+"""What qualifies a count: the work that it lacks, and the choices that it rests on."""
+
+from typing import Literal, NamedTuple
+
+
+class Gap(NamedTuple):
+    """Work or weights that could not be counted."""
+
+    op: str
+    type: str
+    cause: str
+    remedy: str
+    hides_macs: bool
+    hides_params: bool = False
+    hides_flops: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.op} ({self.type}): {self.cause}. {self.remedy}"
+
+
+class Assumption(NamedTuple):
+    """A stated choice that leaves the count complete."""
+
+    kind: Literal["batch", "branch", "example", "step", "parameters", "file"]
+    name: str
+    message: str
+
+    def __str__(self) -> str:
+        return self.message

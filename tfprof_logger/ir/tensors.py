@@ -1,0 +1,226 @@
+"""What the walk knows about a tensor: its type, its shape and, when small, its value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, cast
+
+from tfprof_logger.errors import ProfileError
+from . import dtypes
+from .dimensions import Dim, Origin, Remainder, Undecided, Unknown
+
+Shape = tuple[Dim, ...]
+PlainShape = tuple[int | None, ...] | None  # None for an unknown dimension or rank.
+Value = tuple[Any, ...]  # Elements in row-major order. Each is a number or an Unknown.
+
+# Values matter only where they decide a shape, a branch or a trip count.
+_MOST_ELEMENTS = {
+    **dict.fromkeys((dtypes.FLOAT16, dtypes.FLOAT32, dtypes.FLOAT64), 16),
+    **dict.fromkeys(dtypes.INTEGER | {dtypes.BOOL}, 256),
+}
+
+MOST_RANK = 254
+_LARGEST_DIM = 2**63 - 1
+
+product = cast("Callable[[Iterable[Dim]], Dim]", math.prod)
+
+
+class Mismatch(ValueError):  # noqa: N818
+    """An op's inputs or attributes do not fit together."""
+
+
+def _size(dims: Shape) -> Dim:
+    if len(dims) > MOST_RANK:
+        raise Mismatch(f"a tensor has rank {len(dims)}, and TensorFlow allows {MOST_RANK}")
+    size = product(dims)
+    usual = isinstance(size, int) and 0 < size <= _LARGEST_DIM
+    if not usual and any(isinstance(dim, int) and abs(dim) > _LARGEST_DIM for dim in dims):
+        raise Mismatch("a tensor has a dimension that does not fit in int64")
+    return size
+
+
+class Tensor:
+    """Never changed once made. `dims` is an Unknown when not even the rank is known."""
+
+    __slots__ = ("contents", "dims", "dtype", "size", "value")
+
+    def __init__(
+        self,
+        dtype: int,
+        dims: Shape | Unknown,
+        value: Value | None = None,
+        contents: Contents | None = None,
+    ) -> None:
+        self.dtype = dtype
+        self.dims = dims
+        self.size: Dim = _size(dims) if isinstance(dims, tuple) else dims.other()
+        self.value = value
+        self.contents = contents
+
+    @property
+    def shape(self) -> Shape:
+        """The dimensions. Raises Undecided if the rank is unknown."""
+        if isinstance(self.dims, tuple):
+            return self.dims
+        raise Undecided(self.dims)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tensor) and all(
+            getattr(self, field) == getattr(other, field) for field in ("dims", "value", "contents")
+        )
+
+    def __repr__(self) -> str:
+        return f"Tensor({dtypes.name_of(self.dtype)}, {self.dims}, {self.value}, {self.contents})"
+
+
+class Write:
+    """One write to a list, linked to the one before. The first of a chain holds nothing."""
+
+    __slots__ = ("earlier", "index", "item")
+
+    def __init__(self, index: int = -1, item: Tensor | None = None, earlier: Write | None = None) -> None:
+        self.index, self.item, self.earlier = index, item, earlier
+
+
+class Contents(NamedTuple):
+    """What a handle or variant holds: a variable's value, a list's elements, an optional's value."""
+
+    element: Tensor | None
+    length: Dim = 1
+    written: bool = True  # Until then `element` is only a declaration, which a write replaces.
+    stacked: Tensor | None = None  # The small tensor that a list was made from.
+    cell: list[Contents] | None = None  # Version 1 arrays and stacks change in place.
+    writes: Write | None = None  # The latest, where the walk keeps a list's elements apart.
+
+
+def fits(dtype: int, size: Dim) -> bool:
+    """Whether a tensor is small enough to carry its value."""
+    return isinstance(size, int) and size <= _MOST_ELEMENTS.get(dtype, -1)
+
+
+def is_settled(tensor: Tensor) -> bool:
+    """Whether every element is known."""
+    return tensor.value is not None and not any(isinstance(number, Unknown) for number in tensor.value)
+
+
+def known(number: Any) -> int:
+    """The number itself. Raises Undecided if it is unknown."""
+    if isinstance(number, Unknown):
+        raise Undecided(number)
+    return int(number)
+
+
+def same_dim(a: Dim, b: Dim) -> Dim:
+    """The better known of two dimensions that must be equal."""
+    if isinstance(a, Unknown):
+        return a if isinstance(b, Unknown) else b
+    if a != b and not isinstance(b, Unknown):
+        raise Mismatch(f"dimensions {a} and {b} must be equal")
+    return a
+
+
+def same_dims(a: Shape | Unknown, b: Shape | Unknown) -> Shape | Unknown:
+    """All that is known from two shapes that must be equal."""
+    if isinstance(a, Unknown):
+        return a if isinstance(b, Unknown) else b
+    if isinstance(b, Unknown) or a == b:
+        return a
+    if len(a) != len(b):
+        raise Mismatch(f"shapes {list(a)} and {list(b)} must have the same rank")
+    return tuple(map(same_dim, a, b))
+
+
+def one_of(tensor: Tensor) -> Tensor:
+    """One of the many tensors that a fact holds for, as in a list. What is unknown may differ from one to the next."""
+
+    def own(number: Any) -> Any:
+        return number.other() if type(number) in (Unknown, Remainder) else number
+
+    if isinstance(tensor.size, int) and tensor.value is None:
+        return tensor
+    dims = tuple(map(own, tensor.dims)) if isinstance(tensor.dims, tuple) else tensor.dims
+    return Tensor(tensor.dtype, dims, tensor.value and tuple(map(own, tensor.value)), tensor.contents)
+
+
+def dims_from_proto(shape: Any, origin: Origin) -> Shape | Unknown:
+    """Reads a TensorShapeProto."""
+    if shape.unknown_rank:
+        return Unknown(origin)
+    sizes = [dim.size for dim in shape.dim]
+    if len(sizes) > MOST_RANK:
+        raise ProfileError(
+            f"'{origin.name}' has rank {len(sizes)}, over TensorFlow's {MOST_RANK}: the graph is damaged."
+        )
+    if not sizes or min(sizes) >= 0:
+        return tuple(sizes)
+    if min(sizes) < -1:
+        raise ProfileError(f"'{origin.name}' has a negative dimension, {sizes}: the graph is damaged.")
+    return tuple(size if size >= 0 else Unknown(origin) for size in sizes)
+
+
+def plain_dims(dims: Shape | Unknown) -> tuple[int | None, ...] | None:
+    """A shape as users see it, with None for what is unknown."""
+    if isinstance(dims, Unknown):
+        return None
+    return tuple(None if isinstance(dim, Unknown) else dim for dim in dims)
+
+
+Pairing = Callable[[Any, Any], Any]
+
+
+def combine(a: Tensor, b: Tensor, on_dims: Pairing, on_numbers: Pairing) -> Tensor:
+    """Pairs up all that is known of two tensors, through the contents of lists.
+
+    `on_dims` also gets two whole shapes where their ranks are unknown or differ.
+    """
+    if isinstance(a.dims, tuple) and isinstance(b.dims, tuple) and len(a.dims) == len(b.dims):
+        dims = tuple(map(on_dims, a.dims, b.dims))
+    else:
+        dims = on_dims(a.dims, b.dims)
+    value = None
+    if a.value is not None and b.value is not None and a.dims == b.dims:
+        value = tuple(map(on_numbers, a.value, b.value))
+    first, second = a.contents, b.contents
+    if first is None or second is None or first.cell is not second.cell:
+        return Tensor(a.dtype, dims, value)
+    element = second.element if second.written and not first.written else first.element
+    if first.element and second.element and first.written == second.written:
+        element = combine(first.element, second.element, on_dims, on_numbers)
+    contents = Contents(
+        element,
+        on_numbers(first.length, second.length),
+        first.written or second.written,
+        first.stacked if first.stacked is second.stacked else None,
+        first.cell,
+        first.writes if first.writes is second.writes else None,
+    )
+    return Tensor(a.dtype, dims, value, contents)
+
+
+def join(a: Tensor, b: Tensor, origin: Origin) -> Tensor:
+    """What holds for a tensor that may be either of two."""
+
+    def common(x: Any, y: Any) -> Any:
+        if x == y:
+            return x
+        unknown = x if isinstance(x, Unknown) else y if isinstance(y, Unknown) else None
+        return Unknown(origin if unknown is None else unknown.origin)
+
+    return a if a is b else combine(a, b, common, common)
+
+
+class TensorInfo(NamedTuple):
+    dtype: str
+    shape: PlainShape
+
+    @property
+    def size(self) -> int | None:
+        if self.shape is None or None in self.shape:
+            return None
+        return math.prod(cast("tuple[int, ...]", self.shape))
+
+    @property
+    def bytes(self) -> int | None:
+        size = self.size
+        return None if size is None else size * dtypes.BYTES.get(self.dtype, 0)

@@ -1,0 +1,68 @@
+"""The records of an event file that TensorBoard's Graphs tab reads."""
+
+from __future__ import annotations
+
+import struct
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import google_crc32c
+from tensorboard.compat.proto import config_pb2, event_pb2
+
+from tfprof_logger.tables.rows import Tables, Timing
+
+
+def first_record() -> bytes:
+    return _record(file_version="brain.Event:2")
+
+
+def graph_record(graph: bytes) -> bytes:
+    return _record(graph_def=graph)
+
+
+def run_record(tag: str, run_meta: bytes) -> bytes:
+    return _record(tagged_run_metadata=event_pb2.TaggedRunMetadata(tag=tag, run_metadata=run_meta))
+
+
+def step_stats_of_run(run_meta: Any) -> bytes:
+    """A RunMetadata without its copies of the graph, which hold the constants."""
+    if run_meta.partition_graphs or run_meta.function_graphs:
+        run_meta = type(run_meta)(step_stats=run_meta.step_stats)
+    return bytes(run_meta.SerializeToString())
+
+
+def step_stats_of_timings(tables: Tables, timings: Sequence[Timing]) -> bytes:
+    """The last step, for the graph that is drawn from a profile's ops. A fused kernel goes to its costliest op."""
+    ops = tables.ops
+    totals: dict[int, list[Timing]] = {}
+    for timing in timings:
+        if timing.ops and timing.step == timings[-1].step:
+            totals.setdefault(max(timing.ops, key=lambda row: ops[row].flops), []).append(timing)
+    run_meta, devices, clock = config_pb2.RunMetadata(), {}, 1
+    # The tab takes a node's or scope's time from its first start to its last end, so the ops are laid end to end.
+    for row, runs in sorted(totals.items()):
+        device = "/device:GPU:0" if any(run.accelerator for run in runs) else "/device:CPU:0"
+        if device not in devices:
+            devices[device] = run_meta.step_stats.dev_stats.add(device=device)
+        micros = max(sum(run.own_ns for run in runs) // 1000, 1)
+        stats = devices[device].node_stats.add(
+            node_name=ops[row].name, all_start_micros=clock, all_end_rel_micros=micros
+        )
+        stats.memory.add(total_bytes=sum(run.requested_bytes for run in runs))
+        clock += micros
+    return bytes(run_meta.SerializeToString())
+
+
+def _record(**content: Any) -> bytes:
+    # Of two events with one tag and step, TensorBoard's loaders keep different ones. The clock never repeats a step.
+    now = time.time_ns()
+    data = event_pb2.Event(wall_time=now / 1e9, step=now // 1000, **content).SerializeToString()
+    length = struct.pack("<Q", len(data))
+    return b"".join([length, _checksum(length), data, _checksum(data)])
+
+
+def _checksum(data: bytes) -> bytes:
+    """TFRecord's masked CRC. TensorBoard's own writer computes it in Python, which is slow."""
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

@@ -1,0 +1,113 @@
+"""Builds the OpLogProto that tfprof reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from tensorboard.compat.proto.tfprof_log_pb2 import CodeDef, OpLogProto
+
+from tfprof_logger.errors import warn
+from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.redaction import without_literals
+from tfprof_logger.schemas.op_log_pb2 import OpLog
+from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, Tables
+
+_LARGEST_COUNT = 2**63 - 1
+_STRING_FIELDS = ("file_id", "function_id", "line_id")
+
+
+Entry = tuple[str, int, tuple[str, ...], Stack]  # An op's name, FLOPs, tags and stack.
+
+
+class _Strings(dict[str, int]):
+    """tfprof's Python function swaps in a string table of its own, so ours must number strings as it does.
+
+    That is "none" first, then the file, function and text of each frame, in the order of the ops.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(none=0)
+        self.source_lines: set[int] = set()
+
+    def table(self) -> dict[int, str]:
+        """Lines lose their literals only here, since two that differ in those alone must keep their own numbers."""
+        return {
+            number: without_literals(text) if number in self.source_lines else text for text, number in self.items()
+        }
+
+    def __missing__(self, text: str) -> int:
+        if not text:
+            return 0
+        self[text] = len(self)
+        return self[text]
+
+
+@lru_cache
+def tags_of(trainable: bool, counted: bool, incomplete: bool) -> tuple[str, ...]:
+    return (TRAINABLE_TAG,) * trainable + (COUNTED_TAG,) * counted + (GAP_TAG,) * (counted and incomplete)
+
+
+def entries_of_tables(tables: Tables, tag_variables: bool) -> Iterator[Entry]:
+    """For the flat graph that is drawn from a profile, in which each op stands for all its runs."""
+    trainable = {variable.op for variable in tables.variables if variable.trainable and tag_variables}
+    for row, op in enumerate(tables.ops):
+        tags = tags_of(row in trainable, True, op.status == "gap")
+        yield op.name, op.flops, tags, tables.stacks[op.stack] if op.stack >= 0 else ()
+
+
+def op_log_bytes(entries: Iterable[Entry], callers: Any = None) -> bytes:
+    """A serialised OpLogProto. The values in the log `callers` win over ours."""
+    log: Any = OpLog()
+    add, strings = log.log_entries.add, _Strings()
+    frames = _Frames(strings)
+    stacks: dict[int, bytes] = {}
+    clamped = []
+    for name, flops, tags, stack in entries:
+        if flops > _LARGEST_COUNT:
+            clamped.append(name)
+            flops = _LARGEST_COUNT
+        if (code := stacks.get(id(stack))) is None:
+            code = stacks[id(stack)] = b"".join(map(frames.__getitem__, stack))
+        add(name=name, float_ops=flops, types=tags, code_def=code)
+    if callers is not None:
+        log = OpLogProto.FromString(log.SerializeToString())
+        _merge(log, OpLogProto.FromString(callers.SerializeToString()), strings)
+    log.id_to_string.update(strings.table())
+    if clamped:
+        warn(f"{len(clamped)} op(s), such as '{clamped[0]}', exceed the log's int64 and are clamped in it.")
+    return bytes(log.SerializeToString(deterministic=True))
+
+
+class _Frames(dict[Frame, bytes]):
+    """Each frame as a CodeDef of its own. Laid end to end, those are the CodeDef of a stack."""
+
+    def __init__(self, strings: _Strings) -> None:
+        self._strings = strings
+
+    def __missing__(self, frame: Frame) -> bytes:
+        ids = {
+            field: self._strings[text]
+            for field, text in zip(_STRING_FIELDS, (frame.file, frame.function, frame.text), strict=True)
+        }
+        self._strings.source_lines.add(ids["line_id"])
+        self[frame] = CodeDef(traces=[{**ids, "lineno": frame.line or -1, "func_start_line": -1}]).SerializeToString()
+        return self[frame]
+
+
+def _merge(log: Any, theirs: Any, strings: _Strings) -> None:
+    renumbered = {number: strings[text] for number, text in sorted(theirs.id_to_string.items())}
+    by_name = {entry.name: entry for entry in log.log_entries}
+    for given in theirs.log_entries:
+        if given.name not in by_name:
+            by_name[given.name] = log.log_entries.add(name=given.name)
+        entry = by_name[given.name]
+        entry.float_ops = given.float_ops or entry.float_ops
+        entry.types[:] = dict.fromkeys([*given.types, *entry.types])
+        if given.code_def.traces:
+            entry.code_def.CopyFrom(given.code_def)
+            for trace in entry.code_def.traces:
+                for field in _STRING_FIELDS:
+                    setattr(trace, field, renumbered.get(getattr(trace, field), 0))
+                strings.source_lines.add(trace.line_id)

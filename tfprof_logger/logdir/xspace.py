@@ -1,0 +1,106 @@
+"""The trace that TensorBoard's Profile tab reads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from tfprof_logger.redaction import without_home
+from tfprof_logger.render.safe_text import printable
+from tfprof_logger.schemas.xspace_pb2 import XEvent, XPlane, XSpace
+from tfprof_logger.tables.rows import Tables, Timing
+from tfprof_logger.tables.timings import lanes
+from tfprof_logger.views.code import user_frames
+
+# Only the host's plane feeds the op statistics. A GPU's kernels go there, and the ops that launch them apart.
+_PLANES = {False: "/host:CPU", True: "/device:CUSTOM:0"}
+_GROUP, _STEP_NAME, _FLOPS, _SOURCE, _OPS = range(1, 6)
+# The trace viewer hides a statistic named "flops".
+_STATISTICS = {_GROUP: "group_id", _STEP_NAME: "step_name", _FLOPS: "float_ops", _SOURCE: "source", _OPS: "fused_ops"}
+
+
+def xspace(tables: Tables, timings: Sequence[Timing], first_step: int = 0) -> bytes:
+    """Each kernel carries the FLOPs of one execution of all the ops that it ran, and their source line."""
+    space = XSpace(hostnames=["tfprof"])
+    origin = min(timing.start_ns for timing in timings)
+    has_kernels = any(timing.accelerator for timing in timings)
+
+    def is_launch(timing: Timing) -> bool:
+        return has_kernels and not timing.accelerator and "gpu:" in timing.device.lower()
+
+    for of_launches, name in _PLANES.items():
+        if chosen := [timing for timing in timings if is_launch(timing) == of_launches]:
+            plane = _Plane(space.planes.add(id=len(space.planes), name=name), tables, origin, first_step)
+            if not of_launches:
+                plane.add_steps(timings)
+            for device, group in groupby(sorted(chosen, key=attrgetter("device")), attrgetter("device")):
+                plane.add_device(device, list(group))
+    return space.SerializeToString()
+
+
+class _Plane:
+    def __init__(self, plane: XPlane, tables: Tables, origin: int, first_step: int) -> None:
+        self._plane, self._tables, self._origin, self._first_step = plane, tables, origin, first_step
+        self._names: dict[str, int] = {}
+        self._details: dict[tuple[int, int, int], bytes] = {}
+        self._sources: dict[int, int] = {}
+        for number, name in _STATISTICS.items():
+            plane.stat_metadata[number].id, plane.stat_metadata[number].name = number, name
+
+    def add_steps(self, timings: Sequence[Timing]) -> None:
+        line = self._plane.lines.add(id=1, name="Steps")
+        for step, group in groupby(sorted(timings, key=attrgetter("step")), attrgetter("step")):
+            starts, ends = zip(*((t.start_ns, t.start_ns + t.duration_ns) for t in group), strict=True)
+            event = line.events.add(
+                metadata_id=self._name("Step"),
+                offset_ps=(min(starts) - self._origin) * 1000,
+                duration_ps=(max(ends) - min(starts)) * 1000,
+            )
+            event.stats.add(metadata_id=_GROUP, int64_value=step)
+            event.stats.add(metadata_id=_STEP_NAME, str_value=str(self._first_step + step))
+
+    def add_device(self, device: str, timings: list[Timing]) -> None:
+        """Ops that overlap on one line would lose time in the op statistics, without a warning."""
+        ops, origin, lines = self._tables.ops, self._origin, self._plane.lines
+        numbers = lanes(timings)
+        short = device.rpartition("device:")[2]
+        adders = [lines.add(id=len(lines) + 1, name=f"{short} lane {n}").events.add for n in range(max(numbers) + 1)]
+        for timing, lane in zip(timings, numbers, strict=True):
+            event = adders[lane]()
+            ran = [ops[row] for row in timing.ops]
+            main = ran[0] if len(ran) == 1 else max(ran, key=attrgetter("flops"), default=None)
+            flops = sum([op.flops // (op.runs or 1) for op in ran]) if main and main.flops else 0
+            key = timing.step, flops, main.stack if main else -1
+            event.MergeFromString(self._details.get(key) or self._new_details(*key))
+            event.metadata_id = self._name(f"{timing.kernel}:{timing.kernel_type}")
+            event.offset_ps = (timing.start_ns - origin) * 1000
+            event.duration_ps = timing.duration_ns * 1000
+            if len(ran) > 1:
+                event.stats.add(metadata_id=_OPS, str_value=", ".join([op.name for op in ran]))
+
+    def _name(self, name: str) -> int:
+        if (number := self._names.get(name)) is None:
+            number = self._names[name] = len(self._names) + 1
+            entry = self._plane.event_metadata[number]
+            entry.id, entry.name = number, name
+        return number
+
+    def _new_details(self, step: int, flops: int, stack: int) -> bytes:
+        event = XEvent()
+        event.stats.add(metadata_id=_GROUP, int64_value=step)
+        event.stats.add(metadata_id=_FLOPS, int64_value=min(flops, 2**63 - 1))
+        if stack >= 0 and (number := self._source(stack)):
+            event.stats.add(metadata_id=_SOURCE, ref_value=number)
+        self._details[step, flops, stack] = event.SerializeToString()
+        return self._details[step, flops, stack]
+
+    def _source(self, stack: int) -> int:
+        """Text that many events share is stored once, as the name of a statistic."""
+        if stack not in self._sources:
+            frames = user_frames(self._tables.stacks[stack])
+            self._sources[stack] = number = len(self._plane.stat_metadata) + 1 if frames else 0
+            if frames:
+                entry = self._plane.stat_metadata[number]
+                entry.id, entry.name = number, printable(f"{without_home(frames[-1].file)}:{frames[-1].line}")
+        return self._sources[stack]

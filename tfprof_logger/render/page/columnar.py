@@ -1,0 +1,58 @@
+"""A sheet as the page takes it: a list of values for each column, which is small and quick to parse."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from tfprof_logger.render.cells import NUMERIC, cell_text
+from tfprof_logger.render.safe_text import printable
+from tfprof_logger.views.sheet import DATA_ONLY, Column, Row, Sheet
+
+_LARGEST_EXACT = 2**53
+
+
+def for_script(number: Any) -> Any:
+    """JavaScript would round a larger integer, so it goes as text."""
+    return str(number) if isinstance(number, int) and abs(number) > _LARGEST_EXACT else number
+
+
+def columnar(sheet: Sheet, left_out: Collection[str] = ()) -> dict[str, Any]:
+    """`left_out` holds notes that the page shows elsewhere."""
+    rows = sheet.rows
+    columns = [
+        {"key": column.key, "title": column.title, "kind": column.kind, "values": values}
+        | {"hidden": column.priority >= DATA_ONLY}
+        for column in sheet.columns
+        for values in [_values(rows, column)]
+        if column is sheet.columns[0] or any(value not in (None, "") for value in values) or not rows
+    ]
+    fields: dict[str, Any] = {
+        "name": sheet.name,
+        "title": printable(sheet.title),
+        "columns": columns,
+        "bounds": {number: list(row.bounds) for number, row in enumerate(rows) if row.bounds},
+        "notes": [printable(note) for note in sheet.notes if note not in left_out and "--all_rows" not in note],
+        "appendices": [columnar(appendix) for appendix in sheet.appendices],
+    }
+    if sheet.total:
+        totals = {column.key: _values([sheet.total], column)[0] for column in sheet.columns}
+        fields["total"] = {"values": totals, "bounds": list(sheet.total.bounds)}
+    if sheet.is_tree:
+        fields["depths"] = [row.depth for row in rows]
+        fields["labels"] = [printable((row.label or "").lstrip()) for row in rows]
+    return fields
+
+
+def _values(rows: Sequence[Row], column: Column) -> list[Any]:
+    key = column.key
+    values = [row.values.get(key) for row in rows]
+    if column.kind in NUMERIC:
+        is_large = max(map(abs, filter(None, values)), default=0) > _LARGEST_EXACT
+        return list(map(for_script, values)) if is_large else values
+    values = [tuple(value) if isinstance(value, list) else value for value in values]
+    texts = {
+        value: printable(value) if isinstance(value, str) else cell_text(Row({key: value}), column)
+        for value in set(values) - {None}
+    }
+    return list(map(texts.get, values))

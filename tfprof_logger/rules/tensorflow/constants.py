@@ -1,0 +1,157 @@
+"""Ops that make a tensor from attributes or from shapes alone."""
+
+from __future__ import annotations
+
+import math
+import struct
+from typing import Any
+
+from tfprof_logger.ir import dtypes
+from tfprof_logger.ir.dimensions import Dim, Origin, Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Mismatch, Tensor, Value, dims_from_proto, fits, known
+from .rule import FREE, define, per_element, rule
+from .shapes import as_declared, axis_index, broadcast, checked, shape_from, sizes_in, vector
+from .values import PACKING, holding, positions, stored
+
+_VALUE_FIELDS = {
+    dtypes.FLOAT16: "half_val",
+    dtypes.FLOAT32: "float_val",
+    dtypes.FLOAT64: "double_val",
+    dtypes.INT64: "int64_val",
+    dtypes.UINT32: "uint32_val",
+    dtypes.UINT64: "uint64_val",
+    dtypes.BOOL: "bool_val",
+}
+
+
+def _decode(proto: Any, dtype: int, size: int) -> Value:
+    """A constant is packed bytes, or a list whose last value repeats, or nothing at all for zeros."""
+    content = proto.tensor_content
+    if content:
+        code = f"<{size}{PACKING[dtype]}"
+        if len(content) != struct.calcsize(code):
+            raise Mismatch("the constant's bytes do not match its shape")
+        return struct.unpack(code, content)
+    listed = tuple(getattr(proto, _VALUE_FIELDS.get(dtype, "int_val"))[:size])
+    if not listed:
+        return (stored(0, dtype),) * size
+    if dtype == dtypes.FLOAT16:
+        listed = tuple(struct.unpack("<e", struct.pack("<H", bits & 0xFFFF))[0] for bits in listed)
+    return (listed + listed[-1:] * size)[:size] if len(listed) != size else listed
+
+
+@rule("Const HostConst", FREE)
+def constant(op: Op) -> Tensor:
+    proto = op.attr("value")
+    tensor = Tensor(proto.dtype, dims_from_proto(proto.tensor_shape, Origin("invalid", op.name)))
+    if tensor.dtype in PACKING and fits(tensor.dtype, tensor.size):
+        tensor.value = _decode(proto, tensor.dtype, known(tensor.size))
+    return tensor
+
+
+def _shape_vector(tensor: Tensor, dtype: int) -> Tensor:
+    if isinstance(tensor.dims, Unknown):
+        return Tensor(dtype, (tensor.dims.other(),))
+    return vector(dtype, tensor.dims)
+
+
+@rule("Shape ShapeN", FREE)
+def shape(op: Op) -> list[Tensor]:
+    return [_shape_vector(tensor, op.attr("out_type")) for tensor in op.inputs]
+
+
+@rule("VariableShape", FREE)
+def variable_shape(op: Op) -> Tensor:
+    contents = op.inputs[0].contents
+    variable = contents and contents.element
+    return _shape_vector(variable or Tensor(dtypes.INVALID, op.unknown()), op.attr("out_type"))
+
+
+@rule("Size", FREE)
+def size(op: Op) -> Tensor:
+    return Tensor(op.attr("out_type"), (), (op.inputs[0].size,))
+
+
+@rule("Rank", FREE)
+def rank(op: Op) -> Tensor:
+    return Tensor(dtypes.INT32, (), (_shape_vector(op.inputs[0], dtypes.INT32).size,))
+
+
+@rule("Fill", FREE)
+def fill(op: Op) -> Tensor:
+    filler, dims = op.inputs[1], sizes_in(op, 0)
+    result = Tensor(filler.dtype, dims)
+    if filler.value and filler.size == 1 and fits(result.dtype, result.size):
+        result.value = filler.value * known(result.size)
+    return result
+
+
+@rule("ZerosLike OnesLike", FREE)
+def filled_like(op: Op) -> Tensor:
+    like = op.inputs[0]
+    if like.dtype == dtypes.VARIANT:
+        contents = like.contents
+        if contents and contents.element:
+            element = Tensor(contents.element.dtype, contents.element.dims)
+            contents = contents._replace(element=element, stacked=None, writes=None)
+        return Tensor(like.dtype, like.dims, None, contents)
+    return holding(like.dtype, like.shape, lambda: [op.type == "OnesLike"] * known(like.size))
+
+
+@rule("Range", FREE)
+def range_(op: Op) -> Tensor:
+    dtype = op.inputs[0].dtype
+    start, limit, delta = (tensor.value[0] if tensor.value else op.unknown() for tensor in op.inputs)
+    span: Any = stored(limit - start, dtype) if dtype in PACKING else limit - start
+    length: Dim
+    if isinstance(span, Unknown) or isinstance(delta, Unknown):
+        length = (
+            span if dtype in dtypes.INTEGER and delta == 1 else (span if isinstance(span, Unknown) else delta).other()
+        )
+    elif span * delta < 0 or not delta:
+        raise Mismatch(f"a range cannot go from {start} to {limit} in steps of {delta}")
+    else:
+        length = -(-span // delta) if dtype in dtypes.INTEGER else math.ceil(stored(span / delta, dtype))
+    return holding(dtype, (length,), lambda: (start + index * delta for index in range(length)))
+
+
+@rule("OneHot", FREE)
+def one_hot(op: Op) -> Tensor:
+    indices, _, on, off = op.inputs
+    axis = axis_index(op.attr("axis"), len(indices.shape) + 1)
+    shape = checked((*indices.shape[:axis], *op.numbers(1), *indices.shape[axis:]))
+
+    def numbers() -> list[Any]:
+        hot = dict(zip(positions(indices.shape), op.ints(0), strict=True))
+        return [op.numbers(2 if hot[at[:axis] + at[axis + 1 :]] == at[axis] else 3)[0] for at in positions(shape)]
+
+    return holding(on.dtype, shape, numbers, indices, on, off)
+
+
+@rule("BroadcastArgs", FREE)
+def broadcast_args(op: Op) -> Tensor:
+    dims = broadcast(op.numbers(0), op.numbers(1))
+    return vector(op.inputs[0].dtype, dims)
+
+
+@rule("BroadcastGradientArgs", FREE)
+def broadcast_gradient_args(op: Op) -> list[Tensor]:
+    """The axes to sum for each input's gradient: where it has size 1, unless the shapes are equal."""
+    pair = [op.numbers(0), op.numbers(1)]
+    rank = max(map(len, pair))
+    padded = [(1,) * (rank - len(dims)) + dims for dims in pair]
+    results = []
+    for dims in padded:
+        axes = () if pair[0] == pair[1] else tuple(axis for axis, dim in enumerate(dims) if known(dim) == 1)
+        results.append(vector(op.inputs[0].dtype, axes))
+    return results
+
+
+@rule("LinSpace", per_element(2))
+def evenly_spaced(op: Op) -> list[Tensor]:
+    return op.typed(sizes_in(op, 2))
+
+
+define("Empty", shape_from(0), FREE)
+define("ImmutableConst FakeParam", as_declared("shape"), FREE)

@@ -1,0 +1,209 @@
+"""Ops that reshape, reorder, repeat, pad or join tensors. They only move data, so they are free."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from functools import reduce
+
+from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, fits, is_settled, known, product, same_dim, same_dims
+from .rule import FREE, arithmetic, define, rule
+from .shapes import as_declared, axis_index, broadcast, checked, like_input, of_rank, padded, sizes_in, with_dim
+from .values import by_position, gathered, holding, offsets, picked, positions, spread
+
+define("ReverseSequence Reverse DataFormatDimMap DataFormatVecPermute", like_input, FREE)
+define("ParallelConcat", as_declared("shape"), FREE)
+
+
+def _reshaped(tensor: Tensor, shape: Shape) -> Tensor:
+    result = Tensor(tensor.dtype, shape, None, tensor.contents)
+    if isinstance(result.size, int):
+        if isinstance(tensor.size, int) and result.size != tensor.size:
+            raise Mismatch(f"a tensor of shape {list(tensor.shape)} cannot be reshaped to {list(shape)}")
+        result.value = tensor.value
+    return result
+
+
+def remaining_dim(dims: list[Dim], others: list[Dim]) -> Dim:
+    """The dimension that gives `others` the size of `dims`. An unknown that is on both sides cancels."""
+    for dim in others.copy():
+        if isinstance(dim, Unknown) and dim in dims:
+            dims.remove(dim)
+            others.remove(dim)
+    if product(others) == 0:  # TensorFlow then sets the zeros aside.
+        dims, others = [dim for dim in dims if dim != 0], [dim for dim in others if dim != 0]
+    return product(dims) // product(others)
+
+
+@rule("Reshape", FREE)
+def reshape(op: Op) -> Tensor:
+    tensor, shape = op.inputs[0], op.numbers(1)
+    open_axes = [axis for axis, dim in enumerate(shape) if dim == -1]
+    if not open_axes and isinstance(tensor.size, int) and tensor.size:
+        open_axes = [axis for axis, dim in enumerate(shape) if isinstance(dim, Unknown)]
+    if len(open_axes) == 1:
+        axis = open_axes[0]
+        dims = list(tensor.dims) if isinstance(tensor.dims, tuple) else [tensor.size]
+        shape = with_dim(shape, axis, remaining_dim(dims, list(with_dim(shape, axis))))
+    return _reshaped(tensor, checked(shape))
+
+
+@rule("ExpandDims", FREE)
+def expand_dims(op: Op) -> Tensor:
+    shape = op.inputs[0].shape
+    axis = axis_index(op.ints(1)[0], len(shape) + 1)
+    return _reshaped(op.inputs[0], (*shape[:axis], 1, *shape[axis:]))
+
+
+@rule("Squeeze", FREE)
+def squeeze(op: Op) -> Tensor:
+    shape = op.inputs[0].shape
+    axes = {axis_index(axis, len(shape)) for axis in op.attr("squeeze_dims")}
+    kept = (dim for axis, dim in enumerate(shape) if (axis not in axes if axes else known(dim) != 1))
+    return _reshaped(op.inputs[0], tuple(kept))
+
+
+@rule("{,_Mkl}{,Conjugate}Transpose", FREE)
+def transpose(op: Op) -> Tensor:
+    tensor = op.inputs[0]
+    source = of_rank(tensor, len(op.numbers(1)))
+    if not is_settled(op.inputs[1]):
+        return Tensor(tensor.dtype, tuple(op.unknown() for _ in source))
+    order = [axis_index(axis, len(source)) for axis in op.ints(1)]
+    if sorted(order) != list(range(len(source))):
+        raise Mismatch(f"{order} is not an order of the axes of {list(source)}")
+    shape = tuple(source[axis] for axis in order)
+    if not tensor.value:
+        return Tensor(tensor.dtype, shape, tensor.value)
+    steps = offsets(tensor.shape)
+    return Tensor(tensor.dtype, shape, gathered(tensor, [steps[axis] for axis in order]))
+
+
+@rule("InvertPermutation", FREE)
+def invert_permutation(op: Op) -> Tensor:
+    order = op.inputs[0]
+    if order.value is None or not is_settled(order):
+        return like_input(op)
+    return Tensor(order.dtype, order.dims, tuple(map(order.value.index, range(len(order.value)))))
+
+
+@rule("ReverseV2", FREE)
+def reverse(op: Op) -> Tensor:
+    tensor = op.inputs[0]
+    if tensor.value is None or not is_settled(op.inputs[1]):
+        return like_input(op)
+    axes = {axis_index(axis, len(tensor.shape)) for axis in op.ints(1)}
+    picks = [range(dim)[:: -1 if axis in axes else 1] for axis, dim in enumerate(tensor.shape)]
+    return picked(tensor, tensor.shape, lambda: picks)
+
+
+@rule("Roll", FREE)
+def roll(op: Op) -> Tensor:
+    tensor = op.inputs[0]
+    if not tensor.value or not all(map(is_settled, op.inputs[1:])):
+        return like_input(op)
+    shifts = [0] * len(tensor.shape)
+    for shift, axis in zip(op.ints(1), op.ints(2), strict=True):
+        shifts[axis] += shift
+    picks = [[(at - shift) % known(dim) for at in range(dim)] for dim, shift in zip(tensor.shape, shifts, strict=True)]
+    return picked(tensor, tensor.shape, lambda: picks)
+
+
+@rule("Tile", FREE)
+def tile(op: Op) -> Tensor:
+    tensor = op.inputs[0]
+    pairs = list(zip(of_rank(tensor, len(op.numbers(1))), op.numbers(1), strict=True))
+    shape = checked(tuple(dim * times for dim, times in pairs))
+    return picked(tensor, shape, lambda: [list(range(dim)) * known(times) for dim, times in pairs])
+
+
+@rule("BroadcastTo", FREE)
+def broadcast_to(op: Op) -> Tensor:
+    tensor, shape = op.inputs[0], sizes_in(op, 1)
+    if tensor.value is None:
+        return Tensor(tensor.dtype, shape)
+    broadcast(tensor.shape, shape)
+    return holding(tensor.dtype, shape, lambda: spread(tensor, shape))
+
+
+@rule("Pad PadV2 MirrorPad", FREE)
+def pad(op: Op) -> Tensor:
+    tensor, margins = op.inputs[0], sizes_in(op, 1)
+    shape = padded(of_rank(tensor, len(margins) // 2), margins)
+    if op.type == "MirrorPad":
+        return Tensor(tensor.dtype, shape)
+
+    def numbers() -> list[object]:
+        inner, filler = by_position(tensor), op.numbers(2)[0] if op.type == "PadV2" else 0
+        return [inner.get(tuple(map(operator.sub, at, margins[::2])), filler) for at in positions(shape)]
+
+    return holding(tensor.dtype, shape, numbers, tensor)
+
+
+@rule("MirrorPadGrad", arithmetic("1 per padding element", lambda op: op.inputs[0].size - op.outputs[0].size))
+def mirror_pad_gradient(op: Op) -> list[Tensor]:
+    return op.typed(checked(padded(op.inputs[0].shape, tuple(-margin for margin in op.numbers(1)))))
+
+
+def _concatenated(op: Op, parts: list[Tensor], axis: int) -> Tensor:
+    rank = next((len(part.dims) for part in parts if isinstance(part.dims, tuple)), None)
+    rank = len(parts[0].shape) if rank is None else rank
+    axis = axis_index(axis, rank)
+    shapes = [of_rank(part, rank) for part in parts]
+    rest = tuple(reduce(same_dim, dims) for dims in zip(*(with_dim(shape, axis) for shape in shapes), strict=True))
+    result = Tensor(parts[0].dtype, (*rest[:axis], sum(shape[axis] for shape in shapes), *rest[axis:]))
+    if fits(result.dtype, result.size) and any(part.value is not None for part in parts):
+        rows = known(product(rest[:axis])) if result.size else 0
+        values = [part.value or tuple(op.unknown() for _ in range(part.size)) for part in parts if rows]
+        result.value = tuple(
+            number
+            for row in range(rows)
+            for value in values
+            for number in value[row * len(value) // rows : (row + 1) * len(value) // rows]
+        )
+    return result
+
+
+@rule("ConcatV2", FREE)
+def concat_v2(op: Op) -> Tensor:
+    return _concatenated(op, op.inputs[:-1], op.ints(-1)[0])
+
+
+@rule("Concat", FREE)
+def concat(op: Op) -> Tensor:
+    return _concatenated(op, op.inputs[1:], op.ints(0)[0])
+
+
+@rule("Pack", FREE)
+def pack(op: Op) -> Tensor:
+    shape = Tensor(op.inputs[0].dtype, reduce(same_dims, (part.dims for part in op.inputs))).shape
+    axis = axis_index(op.attr("axis"), len(shape) + 1)
+    slab = (*shape[:axis], 1, *shape[axis:])
+    return _concatenated(op, [Tensor(part.dtype, slab, part.value) for part in op.inputs], axis)
+
+
+@rule("ConcatOffset", FREE)
+def concat_offset(op: Op) -> list[Tensor]:
+    shapes = [op.numbers(index) for index in range(1, len(op.inputs))]
+    rank = len(shapes[0])
+    axis = axis_index(op.ints(0)[0], rank)
+    starts = itertools.accumulate((shape[axis] for shape in shapes[:-1]), initial=0)
+    return [Tensor(op.inputs[1].dtype, (rank,), with_dim((0,) * rank, axis, start)) for start in starts]
+
+
+@rule("DynamicStitch ParallelDynamicStitch", FREE)
+def dynamic_stitch(op: Op) -> Tensor:
+    half = len(op.inputs) // 2
+    data = op.inputs[half:]
+    row = data[0].shape[len(op.inputs[0].shape) :]
+    if not all(map(is_settled, op.inputs[:half])):
+        return Tensor(data[0].dtype, (op.unknown(), *row))
+    places = [place for index in range(half) for place in op.ints(index)]
+    length = max(places, default=-1) + 1
+    if row or not fits(data[0].dtype, length):
+        return Tensor(data[0].dtype, (length, *row))
+    numbers = (number for index in range(half, 2 * half) for number in op.numbers(index))
+    placed = dict(zip(places, numbers, strict=True))
+    return Tensor(data[0].dtype, (length,), tuple(placed.get(place, op.unknown()) for place in range(length)))

@@ -1,0 +1,97 @@
+"""Reductions and scans along axes."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Callable, Collection, Iterator
+from functools import reduce
+from typing import Any
+
+from tfprof_logger.ir.dimensions import Dim, Unknown, both, either
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Tensor, Value, product
+from .rule import FREE, ShapeFunction, arithmetic, define, per_element, per_input_element, rule
+from .shapes import axis_index, like_input, reduced, with_dim
+from .values import gathered, holding, offsets, on_known, positions
+
+
+def _groups(tensor: Tensor, axes: Collection[int]) -> Iterator[Value]:
+    """The elements that go into each element of the result."""
+    if not tensor.value:
+        yield from (() for _ in positions(tuple(dim for axis, dim in enumerate(tensor.shape) if axis not in axes)))
+        return
+    steps = offsets(tensor.shape)
+    inner = [steps[axis] for axis in axes]
+    for start in itertools.product(*(each for axis, each in enumerate(steps) if axis not in axes)):
+        yield gathered(tensor, [[sum(start)], *inner])
+
+
+def reduction(combine: Callable[[Value], Any] | None = None) -> ShapeFunction:
+    """`combine` gives one element of the result."""
+
+    def shapes(op: Op) -> Tensor:
+        tensor, keep = op.inputs[0], op.attr("keep_dims")
+        source, listed = tensor.shape, op.numbers(1)
+        if unknown := [axis for axis in listed if isinstance(axis, Unknown)]:
+            rank = len(source) if keep else len(source) - len(listed)
+            return Tensor(tensor.dtype, tuple(unknown[0].other() for _ in range(rank)))
+        axes = {axis_index(axis, len(source)) for axis in op.ints(1)}
+        shape = reduced(source, axes, keep)
+        if combine is None or tensor.value is None:
+            return Tensor(tensor.dtype, shape)
+        return holding(tensor.dtype, shape, lambda: map(combine, _groups(tensor, axes)))
+
+    return shapes
+
+
+def _combinations(op: Op) -> Dim:
+    """Reducing n elements to one takes n - 1 steps."""
+    return 0 if op.inputs[0].size == 0 else op.inputs[0].size - op.outputs[0].size
+
+
+_COMBINING = arithmetic("input elements - output elements", _combinations)
+
+
+def _mean(numbers: Value) -> Any:
+    total = sum(numbers)
+    if isinstance(total, Unknown):
+        return total.other()
+    return total / len(numbers) if isinstance(total, float) else abs(total) // len(numbers) * (1 if total > 0 else -1)
+
+
+define("Sum", reduction(sum), _COMBINING)
+define("Prod", reduction(product), arithmetic(_COMBINING.description, _combinations, complex_=6))
+define("Max", reduction(lambda numbers: on_known(lambda *known: max(known))(*numbers)), _COMBINING)
+define("Min", reduction(lambda numbers: on_known(lambda *known: min(known))(*numbers)), _COMBINING)
+define("All", reduction(lambda truths: reduce(both, (True, *truths))), FREE)
+define("Any", reduction(lambda truths: reduce(either, (False, *truths))), FREE)
+define("Mean", reduction(_mean), per_input_element(1))
+define("EuclideanNorm", reduction(), per_input_element(2))
+define("CumulativeLogsumexp", like_input, per_input_element(6))
+
+
+@rule("ArgMax ArgMin", _COMBINING)
+def position_of_extreme(op: Op) -> Tensor:
+    tensor, extreme = op.inputs[0], max if op.type == "ArgMax" else min
+    axis = axis_index(op.ints(1)[0], len(tensor.shape))
+    first_extreme = on_known(lambda *numbers: numbers.index(extreme(numbers)))
+    shape = with_dim(tensor.shape, axis)
+    return holding(
+        op.attr("output_type"), shape, lambda: itertools.starmap(first_extreme, _groups(tensor, [axis])), tensor
+    )
+
+
+def _scan(op: Op) -> Tensor:
+    tensor = op.inputs[0]
+    if tensor.value is None or len(tensor.shape) != 1:
+        return like_input(op)
+    step, first = (operator.add, 0) if op.type == "Cumsum" else (operator.mul, 1)
+    direction = -1 if op.attr("reverse") else 1
+    running = list(itertools.accumulate(tensor.value[::direction], step, initial=first))
+    kept = running[:-1] if op.attr("exclusive") else running[1:]
+    return holding(tensor.dtype, tensor.shape, lambda: kept[::direction])
+
+
+define("Cumsum", _scan, per_element(1))
+define("Cumprod", _scan, per_element(1, 6))

@@ -1,0 +1,139 @@
+"""Ops that write or combine elements at given indices: scatters, segment reductions and counts."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from tfprof_logger.ir.dimensions import Dim
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Shape, Tensor, is_settled, known, product
+from .rule import FREE, ShapeFunction, arithmetic, define, per_input_element, rule
+from .shapes import checked, like_input, sizes_in
+from .values import by_position, holding, index_rows, on_known, positions
+from .variables import updated, variable_of
+
+_Combine = Callable[[Any, Any], Any]
+_PER_UPDATE = per_input_element(1, 2, "update")
+
+
+def _scattered(base: Tensor, indices: Tensor, updates: Tensor, combine: _Combine) -> Tensor:
+    if base.value is None:
+        return Tensor(base.dtype, base.dims)
+
+    def numbers() -> list[Any]:
+        elements, rest = by_position(base), base.shape[known(indices.shape[-1]) :]
+        places = [row + at for row in index_rows(indices) for at in positions(rest)]
+        for place, update in zip(places, updates.value or (), strict=True):
+            elements[place] = combine(elements[place], update)
+        return list(elements.values())
+
+    return holding(base.dtype, base.shape, numbers, indices, updates)
+
+
+def _tensor_scatter(combine: _Combine) -> ShapeFunction:
+    return lambda op: _scattered(op.inputs[0], op.inputs[1], op.inputs[2], combine)
+
+
+define("TensorScatterUpdate", _tensor_scatter(lambda _, new: new), FREE)
+define("TensorScatterAdd ScatterNdNonAliasingAdd", _tensor_scatter(operator.add), _PER_UPDATE)
+define("TensorScatterSub", _tensor_scatter(operator.sub), _PER_UPDATE)
+define("TensorScatterMax", _tensor_scatter(on_known(max)), _PER_UPDATE)
+define("TensorScatterMin", _tensor_scatter(on_known(min)), _PER_UPDATE)
+define("TensorStridedSliceUpdate InplaceUpdate", like_input, FREE)
+define("InplaceAdd InplaceSub", like_input, _PER_UPDATE)
+
+
+@rule("ScatterNd", per_input_element(1, 1, "update"))
+def scatter_nd(op: Op) -> Tensor:
+    indices, updates, _ = op.inputs
+    shape = sizes_in(op, 2)
+    zeros = holding(updates.dtype, shape, lambda: [0] * known(product(shape)))
+    return _scattered(zeros, indices, updates, operator.add)
+
+
+def _rows_updated(op: Op) -> Dim:
+    """A scalar update goes to every element of the indexed rows."""
+    _, indices, updates = op.inputs
+    return updates.size if updates.dims != () else indices.size * product(variable_of(op).shape[1:])
+
+
+define("{,Resource}Scatter{,Nd}Update", updated, FREE)
+define("{,Resource}ScatterNd{Add,Sub,Max,Min}", updated, _PER_UPDATE)
+define(
+    "{,Resource}Scatter{Add,Sub,Mul,Div,Max,Min}",
+    updated,
+    arithmetic("1 per update element", _rows_updated, typed_by=2),
+)
+
+
+def _one_past_largest(op: Op, index: int) -> Dim:
+    return max(op.ints(index), default=-1) + 1 if is_settled(op.inputs[index]) else op.unknown()
+
+
+def _segments(op: Op, count: Dim, rank_of_ids: int = 1) -> Shape:
+    return checked((count, *op.inputs[0].shape[rank_of_ids:]))
+
+
+def _counted_segments(op: Op) -> list[Tensor]:
+    return op.typed(_segments(op, op.numbers(2)[0], len(op.inputs[1].shape)))
+
+
+def _sorted_segments(op: Op) -> list[Tensor]:
+    return op.typed(_segments(op, _one_past_largest(op, 1)))
+
+
+define("UnsortedSegment{Sum,Prod,Max,Min} Segment{Sum,Prod,Max,Min}V2", _counted_segments, per_input_element(1))
+define("Segment{Sum,Prod,Max,Min}", _sorted_segments, per_input_element(1))
+define(
+    "SegmentMean",
+    _sorted_segments,
+    arithmetic("input elements + output elements", lambda op: op.inputs[0].size + op.outputs[0].size),
+)
+define("UnsortedSegmentJoin", _counted_segments, FREE)
+
+
+def _gathered_elements(op: Op) -> Dim:
+    return op.inputs[1].size * product(op.inputs[0].shape[1:])
+
+
+def _sparse_segments(op: Op) -> list[Tensor]:
+    if op.type.endswith("GradV2"):
+        rows = op.unknown()
+        return op.typed(_segments(op, rows), (rows,))
+    return op.typed(_segments(op, op.numbers(3)[0] if len(op.inputs) == 4 else _one_past_largest(op, 2)))
+
+
+define(
+    "SparseSegmentSum{,WithNumSegments,Grad,GradV2}",
+    _sparse_segments,
+    arithmetic("1 per gathered element", _gathered_elements),
+)
+define(
+    "SparseSegment{Mean,SqrtN}{,WithNumSegments}",
+    _sparse_segments,
+    arithmetic("gathered elements + output elements", lambda op: _gathered_elements(op) + op.outputs[0].size),
+)
+define(
+    "SparseSegment{Mean,SqrtN}Grad{,V2}",
+    _sparse_segments,
+    arithmetic("2 per gathered element", lambda op: 2 * _gathered_elements(op)),
+)
+
+
+@rule("{,Dense,Sparse,Ragged}Bincount", per_input_element(1, -1, "weight"))
+def bincount(op: Op) -> list[Tensor]:
+    rows: Shape = ()
+    if op.type == "DenseBincount":
+        rows = op.inputs[0].shape[:-1]
+    elif op.type == "SparseBincount":
+        rows = op.numbers(2)[:-1]
+    elif op.type == "RaggedBincount":
+        rows = (op.inputs[0].size - 1,)
+    return op.typed(checked((*rows, *op.numbers(-2))))
+
+
+@rule("HistogramFixedWidth", per_input_element(4))
+def histogram(op: Op) -> list[Tensor]:
+    return op.typed(sizes_in(op, 2))

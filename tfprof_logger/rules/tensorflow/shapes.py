@@ -1,0 +1,122 @@
+"""Shape arithmetic that several families share."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from tfprof_logger.ir.dimensions import Dim, Origin, Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, dims_from_proto
+from .rule import ShapeFunction
+
+
+def like_input(op: Op) -> Tensor:
+    """The type and shape of the first input, with another value."""
+    tensor = op.inputs[0]
+    return tensor if tensor.value is None else Tensor(tensor.dtype, tensor.dims)
+
+
+def scalars(op: Op) -> list[Tensor]:
+    """Any number of outputs, none included, all of them scalars."""
+    return [Tensor(dtype, ()) for dtype in op.output_dtypes()]
+
+
+def like(*indices: int | None) -> ShapeFunction:
+    """Each output has the shape of the input at that index. None stands for a scalar."""
+    return lambda op: op.typed(*(() if index is None else op.inputs[index].dims for index in indices))
+
+
+def sizes_in(op: Op, index: int) -> Shape:
+    """The dimensions that an input spells out."""
+    return checked(op.numbers(index))
+
+
+def shape_from(index: int) -> ShapeFunction:
+    """The one output has the shape that this input spells out."""
+    return lambda op: op.typed(sizes_in(op, index))
+
+
+def declared_dims(op: Op, proto: object) -> Shape | Unknown:
+    """A shape attribute. What it leaves open depends on data."""
+    return dims_from_proto(proto, Origin("data", op.name))
+
+
+def as_declared(attribute: str) -> ShapeFunction:
+    """The outputs have the shapes in an attribute, which is one shape or a list."""
+
+    def shapes(op: Op) -> list[Tensor]:
+        protos = op.attr(attribute)
+        return op.typed(*(declared_dims(op, proto) for proto in (protos if isinstance(protos, list) else [protos])))
+
+    return shapes
+
+
+def of_rank(tensor: Tensor, rank: int) -> Shape:
+    """The dimensions of a tensor that the op allows only at this rank."""
+    dims = tensor.dims
+    if isinstance(dims, Unknown):
+        return tuple(dims.other() for _ in range(rank))
+    if len(dims) != rank:
+        raise Mismatch(f"a tensor of shape {list(dims)} is not of rank {rank}")
+    return dims
+
+
+def vector(dtype: int, numbers: Shape) -> Tensor:
+    return Tensor(dtype, (len(numbers),), numbers)
+
+
+def smaller(a: Dim, b: Dim) -> Dim:
+    if a is b:
+        return a
+    return a.other() if isinstance(a, Unknown) else b.other() if isinstance(b, Unknown) else min(a, b)
+
+
+def axis_index(axis: int, rank: int) -> int:
+    """An axis counted from the front."""
+    if not -rank <= axis < rank:
+        raise Mismatch(f"a tensor of rank {rank} has no axis {axis}")
+    return axis % rank
+
+
+def with_dim(shape: Shape, axis: int, *dims: Dim) -> Shape:
+    """The shape with that axis replaced by any number of others."""
+    return (*shape[:axis], *dims, *shape[axis + 1 :])
+
+
+def reduced(shape: Shape, axes: set[int], keep_dims: bool) -> Shape:
+    return tuple(1 if axis in axes else dim for axis, dim in enumerate(shape) if keep_dims or axis not in axes)
+
+
+def padded(shape: Shape, margins: Shape) -> Shape:
+    """`margins` has two numbers for each axis."""
+    return tuple(before + dim + after for dim, before, after in zip(shape, margins[::2], margins[1::2], strict=True))
+
+
+def checked(shape: Shape) -> Shape:
+    if any(isinstance(dim, int) and dim < 0 for dim in shape):
+        raise Mismatch(f"the shape {list(shape)} has a negative dimension")
+    return shape
+
+
+def ceil_div(a: Dim, b: int) -> Dim:
+    return (a + (b - 1)) // b
+
+
+def broadcast(a: Shape, b: Shape) -> Shape:
+    if a == b or not b:
+        return a
+    if not a:
+        return b
+    dims: list[Dim] = []
+    for x, y in zip_longest(reversed(a), reversed(b), fillvalue=1):
+        if x == y or y == 1:
+            dims.append(x)
+        elif x == 1:
+            dims.append(y)
+        elif isinstance(x, Unknown):
+            dims.append(x.other() if isinstance(y, Unknown) else y)
+        elif isinstance(y, Unknown):
+            dims.append(x)
+        else:
+            raise Mismatch(f"the shapes {list(a)} and {list(b)} cannot be broadcast")
+    return tuple(reversed(dims))

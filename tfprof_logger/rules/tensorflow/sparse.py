@@ -1,0 +1,129 @@
+"""Sparse tensors. How many entries one has depends on data, but its dense shape is followed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfprof_logger.ir import dtypes
+from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Shape, Tensor
+from .layout import remaining_dim
+from .rule import FREE, arithmetic, contraction, define, gap, per_input_element, rule
+from .shapes import axis_index, checked, like, of_rank, reduced, shape_from, smaller, vector, with_dim
+
+
+def sparse(op: Op, dtype: int, dense_shape: Shape, entries: Dim | None = None) -> list[Tensor]:
+    """The indices, values and dense shape of a sparse tensor."""
+    count = op.unknown() if entries is None else entries
+    return [Tensor(dtypes.INT64, (count, len(dense_shape))), Tensor(dtype, (count,)), vector(dtypes.INT64, dense_shape)]
+
+
+def _dense_shape(op: Op, index: int) -> Shape:
+    """A sparse placeholder's default shape has -1 for what will be fed."""
+    return checked(tuple(op.unknown() if size == -1 else size for size in op.numbers(index)))
+
+
+def by_component(tensors: Sequence[list[Tensor]]) -> list[Tensor]:
+    """All the indices, then all the values, then all the shapes."""
+    return [part for parts in zip(*tensors, strict=True) for part in parts]
+
+
+def _product_macs(op: Op) -> Dim:
+    return op.inputs[1].size * op.outputs[0].shape[1]
+
+
+@rule("SparseTensorDenseMatMul", contraction("entries x output columns", _product_macs))
+def sparse_product(op: Op) -> list[Tensor]:
+    rows = _dense_shape(op, 2)[1 if op.attr("adjoint_a") else 0]
+    return op.typed((rows, of_rank(op.inputs[3], 2)[0 if op.attr("adjoint_b") else 1]))
+
+
+define("SparseToDense", shape_from(1), FREE)
+define("SparseReorder", like(0, 1), FREE)
+define("SparseSliceGrad", lambda op: op.typed(op.inputs[1].shape[:1]), FREE)
+define("SparseAddGrad", lambda op: op.typed(op.inputs[1].shape[:1], op.inputs[2].shape[:1]), FREE)
+define("SparseTensorDenseAdd", like(3), per_input_element(1, 1, "sparse"))
+define("SparseDenseCwise{Add,Mul,Div}", like(1), per_input_element(1, 1, "sparse"))
+define("SparseSoftmax", like(1), per_input_element(5, 1, "sparse"))
+define("{Sparse,Ragged}FillEmptyRowsGrad", like(0, None), FREE)
+
+_SHARED_ENTRIES = arithmetic("1 per entry of the result", lambda op: op.outputs[1].size, typed_by=1)
+define("SparseAdd", lambda op: sparse(op, op.inputs[1].dtype, _dense_shape(op, 2)), _SHARED_ENTRIES)
+define(
+    "SparseSparse{Maximum,Minimum}", lambda op: sparse(op, op.inputs[1].dtype, _dense_shape(op, 2))[:2], _SHARED_ENTRIES
+)
+
+
+@rule("SparseReshape", FREE)
+def reshape(op: Op) -> list[Tensor]:
+    shape = op.numbers(2)
+    if -1 in shape:
+        axis = shape.index(-1)
+        shape = with_dim(shape, axis, remaining_dim(list(op.numbers(1)), list(with_dim(shape, axis))))
+    indices, _, dense_shape = sparse(op, dtypes.INVALID, shape, of_rank(op.inputs[0], 2)[0])
+    return [indices, dense_shape]
+
+
+@rule("SparseFillEmptyRows", FREE)
+def fill_empty_rows(op: Op) -> list[Tensor]:
+    values, shape = op.inputs[1], _dense_shape(op, 2)
+    return [*sparse(op, values.dtype, shape)[:2], Tensor(dtypes.BOOL, shape[:1]), Tensor(dtypes.INT64, (values.size,))]
+
+
+@rule("SparseSlice", FREE)
+def slice_(op: Op) -> list[Tensor]:
+    bounds = zip(_dense_shape(op, 2), op.numbers(3), op.numbers(4), strict=True)
+    sizes = (smaller(dim - start, size) for dim, start, size in bounds)
+    return sparse(op, op.inputs[1].dtype, tuple(size if isinstance(size, Unknown) else max(size, 0) for size in sizes))
+
+
+@rule("SparseConcat", FREE)
+def concat(op: Op) -> list[Tensor]:
+    count = len(op.inputs) // 3
+    values, shapes = op.inputs[count : 2 * count], [op.numbers(2 * count + part) for part in range(count)]
+    axis = axis_index(op.attr("concat_dim"), len(shapes[0]))
+    shape = with_dim(shapes[0], axis, sum(shape[axis] for shape in shapes))
+    return sparse(op, values[0].dtype, shape, sum(part.size for part in values))
+
+
+@rule("SparseSplit", FREE)
+def split(op: Op) -> list[Tensor]:
+    shape, count = op.numbers(3), len(op.output_dtypes()) // 3
+    axis = axis_index(op.ints(0)[0], len(shape))
+    lengths = ((shape[axis] + (count - 1 - part)) // count for part in range(count))
+    return by_component([sparse(op, op.inputs[2].dtype, with_dim(shape, axis, length)) for length in lengths])
+
+
+@rule("SparseReduce{Sum,Max}{,Sparse}", per_input_element(1, 1, "sparse"))
+def reduction(op: Op) -> list[Tensor]:
+    source = _dense_shape(op, 2)
+    shape = reduced(source, {axis_index(axis, len(source)) for axis in op.ints(3)}, op.attr("keep_dims"))
+    return sparse(op, op.inputs[1].dtype, shape) if op.type.endswith("Sparse") else op.typed(shape)
+
+
+@rule("SparseCross{,V2,Hashed}", FREE)
+def cross(op: Op) -> list[Tensor]:
+    count = op.attr("N")
+    batch = op.numbers(2 * count)[0] if count else op.inputs[0].shape[0]
+    return sparse(op, op.output_dtypes()[1], (batch, op.unknown()))
+
+
+@rule("{DenseToDense,DenseToSparse,SparseToSparse}SetOperation", FREE)
+def set_operation(op: Op) -> list[Tensor]:
+    shape = op.inputs[0].shape if op.type.startswith("Dense") else _dense_shape(op, 2)
+    return sparse(op, op.attr("T"), (*shape[:-1], op.unknown()))
+
+
+define("SetSize", lambda op: op.typed(_dense_shape(op, 2)[:-1]), FREE)
+define(
+    """{Serialize,Deserialize}{,Many}Sparse Add{,Many}SparseToTensorsMap TakeManySparseFromTensorsMap EditDistance
+    CSRSparseMatrix{Components,ToDense,ToSparseTensor} {Dense,SparseTensor}ToCSRSparseMatrix
+    SparseMatrix{NNZ,OrderingAMD,Transpose,Zeros}""",
+    None,
+    FREE,
+)
+_BY_ENTRIES = "its work depends on the entries of a sparse matrix, which the graph does not show"
+define("SparseMatrix{,Sparse}MatMul _MklNativeSparseMatrixMatMul", None, gap(_BY_ENTRIES))
+define("SparseMatrix{Add,Mul,Softmax,SoftmaxGrad,SparseCholesky}", None, gap(_BY_ENTRIES, hides_macs=False))
+define("{Dense,Sparse,Ragged}CountSparseOutput", None, per_input_element(1, -1, "weight"))

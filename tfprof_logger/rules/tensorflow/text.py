@@ -1,0 +1,89 @@
+"""Strings, lookup tables and the parsing of records. They do no floating-point work, so they are free."""
+
+from __future__ import annotations
+
+from tfprof_logger.ir import dtypes
+from tfprof_logger.ir.dimensions import Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Contents, Shape, Tensor
+from .arithmetic import pointwise
+from .reduction import reduction
+from .rule import FREE, define, rule
+from .shapes import declared_dims, like, scalars, sizes_in
+from .sparse import by_component, sparse
+
+define(
+    """AsString String{Length,Lower,Upper,Strip,ToNumber} StringToHashBucket{,Fast,Strong} _TensorToHashBucketFast
+    {,Static}Regex{FullMatch,Replace} {Decode,Encode}Base64 Decode{Compressed,JSONExample} Unicode{Script,Transcode}""",
+    like(0),
+    FREE,
+)
+define("StringJoin Substr", pointwise(), FREE)
+define("ReduceJoin", reduction(), FREE)
+define("StringSplit{,V2}", lambda op: sparse(op, dtypes.STRING, (op.inputs[0].size, op.unknown())), FREE)
+define("StringNGrams", lambda op: op.typed((op.unknown(),), op.inputs[1].dims), FREE)
+define("UnicodeEncode", lambda op: op.typed((op.inputs[1].size - 1,)), FREE)
+define("Fingerprint", lambda op: op.typed((op.inputs[0].shape[0], 8)), FREE)
+define("DecodeRaw", lambda op: op.typed((*op.inputs[0].shape, op.unknown())), FREE)
+define("DecodeCSV", lambda op: op.typed(*[op.inputs[0].dims] * (len(op.inputs) - 1)), FREE)
+define("ParseTensor", lambda op: op.typed(op.unknown()), FREE)
+define("SerializeTensor", scalars, FREE)
+
+
+@rule("DecodePaddedRaw", FREE)
+def decode_padded(op: Op) -> list[Tensor]:
+    return op.typed((*op.inputs[0].shape, sizes_in(op, 1)[0] // dtypes.BYTES[dtypes.name_of(op.attr("out_type"))]))
+
+
+@rule("UnicodeDecode{,WithOffsets}", FREE)
+def unicode_decode(op: Op) -> list[Tensor]:
+    return op.typed((op.inputs[0].size + 1,), *[(op.unknown(),)] * (len(op.output_dtypes()) - 1))
+
+
+@rule("MutableDenseHashTableV2 AnonymousMutableDenseHashTable", FREE)
+def dense_table(op: Op) -> Tensor:
+    """Only this kind of table can have vectors for keys. Its handle carries the rank of a key as its length."""
+    return Tensor(dtypes.RESOURCE, (), None, Contents(None, len(op.inputs[0].shape)))
+
+
+@rule("LookupTableFind{,V2}", FREE)
+def find(op: Op) -> list[Tensor]:
+    """A default that is no scalar may be one value or one for each key, and only the table knows which."""
+    table, keys, default = op.inputs
+    vector_keys = table.contents is not None and table.contents.element is None and table.contents.length == 1
+    shape = keys.shape[:-1] if vector_keys else keys.shape
+    ambiguous = (
+        shape
+        and len(default.shape) >= len(shape)
+        and all(
+            a == b or isinstance(a, Unknown) or isinstance(b, Unknown)
+            for a, b in zip(shape, default.shape, strict=False)
+        )
+    )
+    return op.typed(op.unknown() if ambiguous else shape + default.shape)
+
+
+define(
+    """HashTableV2 MutableHashTable{,OfTensors}V2 Anonymous{HashTable,MutableHashTable,MutableHashTableOfTensors}
+    LookupTable{Import,Insert,Size}{,V2} LookupTableRemoveV2 InitializeTable{,FromTextFile}{,V2}""",
+    scalars,
+    FREE,
+)
+define(
+    """HashTable Mutable{HashTable,HashTableOfTensors,DenseHashTable} LookupTableExport{,V2} DecodeProtoV2 EncodeProto
+    ParseSequenceExample{,V2} ParseSingleSequenceExample""",
+    None,
+    FREE,
+)
+
+
+@rule("ParseExample{,V2} ParseSingleExample", FREE)
+def parse_example(op: Op) -> list[Tensor]:
+    batch: Shape = () if op.type == "ParseSingleExample" else op.inputs[0].shape
+    outputs = by_component([sparse(op, dtype, (*batch, op.unknown())) for dtype in op.attr("sparse_types")])
+    for dtype, proto in zip(op.attr("Tdense"), op.attr("dense_shapes"), strict=True):
+        dims = declared_dims(op, proto)
+        outputs.append(Tensor(dtype, batch + dims if isinstance(dims, tuple) else dims))
+    outputs += [Tensor(dtype, (op.unknown(),)) for dtype in op.attr("ragged_value_types", [])]
+    rows = batch[0] + 1 if batch else op.unknown()
+    return outputs + [Tensor(dtype, (rows,)) for dtype in op.attr("ragged_split_types", [])]

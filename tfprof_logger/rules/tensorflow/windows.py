@@ -1,0 +1,58 @@
+"""The geometry of a window that slides over an image, for convolutions and pools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor
+from .shapes import ceil_div, of_rank
+
+_Item = TypeVar("_Item")
+
+
+def channels_first(op: Op) -> bool:
+    layout: str = op.attr("data_format", "NHWC")
+    if layout.endswith("VECT_C"):
+        raise Mismatch(f"the layout {layout} is not supported")
+    return layout.startswith(("NC", "CHANNELS_FIRST"))
+
+
+def spatial(op: Op, per_axis: Sequence[_Item]) -> Sequence[_Item]:
+    """The entries for the spatial axes, of a list with one for each axis of the image."""
+    return per_axis[2:] if channels_first(op) else per_axis[1:-1]
+
+
+def image_parts(op: Op, image: Tensor, rank: int) -> tuple[Shape, Shape, Dim]:
+    """The batch dimensions, the `rank` spatial dimensions and the channels."""
+    dims = image.dims
+    shape = of_rank(image, op.attr("batch_dims", 1) + rank + 1) if isinstance(dims, Unknown) else dims
+    if len(shape) < rank + 2:
+        raise Mismatch(f"an image of shape {list(shape)} lacks a batch, channels or {rank} spatial dimensions")
+    batch, rest = shape[: -rank - 1], shape[-rank - 1 :]
+    return (batch, rest[1:], rest[0]) if channels_first(op) else (batch, rest[:-1], rest[-1])
+
+
+def image_shape(op: Op, batch: Shape, sizes: Shape, channels: Dim) -> Shape:
+    return (*batch, channels, *sizes) if channels_first(op) else (*batch, *sizes, channels)
+
+
+def window_positions(
+    op: Op, sizes: Shape, window: Sequence[Dim], strides: Sequence[int], dilations: Sequence[int] = ()
+) -> Shape:
+    """How many places the window takes along each spatial axis, under the op's padding."""
+    padding = op.attr("padding")
+    margins: Sequence[int] = [0] * len(sizes)
+    if explicit := op.attr("explicit_paddings") if padding == "EXPLICIT" else op.attr("padding_list", ()):
+        margins = spatial(op, [a + b for a, b in zip(explicit[::2], explicit[1::2], strict=True)])
+    positions = []
+    for size, width, stride, dilation, margin in zip(
+        sizes, window, strides, dilations or [1] * len(sizes), margins, strict=True
+    ):
+        count = ceil_div(size if padding == "SAME" else size + margin - (width - 1) * dilation, stride)
+        if isinstance(count, int) and count < 0:
+            raise Mismatch(f"a window of {list(window)} does not fit in an image of {list(sizes)}")
+        positions.append(count)
+    return tuple(positions)

@@ -1,0 +1,1 @@
+"""Joins what a run recorded to the ops that were counted."""

@@ -1,0 +1,94 @@
+"""Runs each variant in turn, reports progress, and keeps what was measured when it is cancelled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from time import perf_counter_ns
+from typing import NamedTuple
+
+from tfprof_logger.errors import ProfileError, warn
+from tfprof_logger.frontends.tensorflow.bridge import is_installed, is_loaded, tensorflow
+from tfprof_logger.tables.rows import Peaks
+from .session import Job, Sample, run_here
+from .variants import Variant
+from .worker import run_in_worker
+from .workload import Workload
+
+CANCELLED = "Cancelled"
+
+
+class Schedule(NamedTuple):
+    variants: Sequence[Variant]
+    runs: int
+    warmup: int
+    find_peaks: bool
+
+
+class Progress(NamedTuple):
+    """Counts the runs of all variants, with their warm-up."""
+
+    variant: str
+    done: int
+    total: int
+
+
+@dataclass
+class Result:
+    variant: Variant
+    settings: dict[str, str] = field(default_factory=dict)
+    samples: list[Sample] = field(default_factory=list)
+    peaks: Peaks | None = None
+    elapsed_ns: int = 0
+    note: str = ""
+
+
+Callback = Callable[[Progress], bool | None]
+
+
+def run_variants(workload: Workload, for_xla: Workload, schedule: Schedule, report: Callback) -> list[Result]:
+    """A variant that cannot run gets a note, unless none can."""
+    if not is_installed():
+        tensorflow("Measuring")
+    each, results, errors = schedule.warmup + schedule.runs, list[Result](), []
+    try:
+        for number, variant in enumerate(schedule.variants):
+            find_peaks = schedule.find_peaks and not any(result.samples for result in results)
+            results.append(result := Result(variant))
+            first = Progress(variant.name, number * each, len(schedule.variants) * each)
+            job = Job(for_xla if variant.xla else workload, variant, schedule.runs, schedule.warmup, find_peaks)
+            try:
+                _collect(job, result, first, report)
+            except ProfileError as error:
+                errors.append(error)
+                result.note = str(error)
+    except KeyboardInterrupt:
+        for result in results[-1:]:
+            result.note = f"{CANCELLED} after {len(result.samples)} of {schedule.runs} runs."
+    if len(errors) == len(schedule.variants) and not any(result.samples for result in results):
+        raise errors[0]
+    for result in results:
+        if result.note in map(str, errors):
+            warn(f"The variant '{result.variant.name}' failed. {result.note}")
+    return results
+
+
+def _collect(job: Job, result: Result, progress: Progress, report: Callback) -> None:
+    # A process that has not started TensorFlow is left that way, so that it can still choose its own settings.
+    run = run_here if is_loaded() and not job.variant.needs_worker else run_in_worker
+    start = perf_counter_ns()
+    try:
+        with closing(run(job)) as events:
+            for event in events:
+                if isinstance(event, dict):
+                    result.settings = event
+                elif isinstance(event, Peaks):
+                    result.peaks = event
+                else:
+                    result.samples += [event] if event else []
+                    progress = progress._replace(done=progress.done + 1)
+                    if report(progress) is False:
+                        raise KeyboardInterrupt
+    finally:
+        result.elapsed_ns = perf_counter_ns() - start

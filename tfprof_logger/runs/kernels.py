@@ -1,0 +1,122 @@
+"""Finds the op rows that a kernel ran. The runtime fuses, splits, renames and lowers what the graph says."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tfprof_logger.interpreter.nodes import CONTAINERS, KINDS
+from tfprof_logger.tables.rows import OpRow
+from .observation import RunNames
+
+CONTAINER_TYPES = frozenset(name for name, kind in KINDS.items() if kind in CONTAINERS)
+# What the optimisers put around the name of the node that they rewrite.
+_REWRITE = re.compile(
+    r"^Func/|ConstantFolding(?:Ctrl)?/|ArithmeticOptimizer/(?:[A-Za-z]+_(?:(?:Leaf|Internal)_\d+_|Add_|Mul_)?)?"
+    r"|/_\d+(?=/|$)|-\d+-.*(?:LayoutOptimizer|AutoMixedPrecision)$|^edge_\d+_"
+)
+# A transpose, cast or copy that is named after an op does none of its work, which may yet be fused into another's.
+_BESIDE = re.compile(r"-\d+-.*(?:LayoutOptimizer|AutoMixedPrecision)$|^edge_\d+_|/_\d+$")
+_LAST_PART = re.compile(r"[/_-][^/_-]*$")
+_ONEDNN = re.compile(r"^_Mkl(?:Native)?")
+_CONSTANT = frozenset(["Const", "Shape", "ShapeN", "Size", "Rank"])
+_NO_WORK = frozenset(["Identity", "IdentityN", "ReadVariableOp", "Placeholder", "StopGradient", "NoOp"])
+
+
+class KernelRows:
+    """`spans` gives the start and end of each execution of each kernel that is a call, loop or branch."""
+
+    def __init__(
+        self, ops: Sequence[OpRow], kernels: Collection[str], spans: Mapping[str, list[tuple[int, int]]]
+    ) -> None:
+        self._ops, self._spans = ops, spans
+        self._named: dict[str, list[int]] = {}
+        self._ran = bytearray(len(ops))
+        self._known: dict[tuple[str, str, int], tuple[int, ...]] = {}
+        self._kernels_of = RunNames(kernels).find
+        for number, op in enumerate(ops):
+            for kernel in self._kernels_of(op.run_name, op.parent >= 0):
+                self._named.setdefault(kernel, []).append(number)
+                self._ran[number] = True
+        self._rewritten = {kernel: self._origin(kernel) for kernel in kernels if kernel not in self._named}
+        for kernel, rows in self._rewritten.items():
+            for number in () if _BESIDE.search(kernel) else rows:
+                self._ran[number] = True
+
+    def find(self, kernel: str, kernel_type: str, start_ns: int) -> tuple[int, ...]:
+        """In the graph's order. Nothing, for a kernel that the runtime added."""
+        rows = self._named.get(kernel) or self._rewritten[kernel]
+        if len(rows) > 1:
+            rows = [row for row in rows if self._ops[row].type in kernel_type] or rows
+            callers = {row: self._running_callers(row, start_ns) for row in rows}
+            rows = [max(rows, key=callers.__getitem__)]
+        if not rows or (self._spans and self._ops[rows[0]].parent >= 0 and self._is_namesake(rows[0], start_ns)):
+            return ()
+        row = rows[0]
+        if kernel_type == self._ops[row].type and kernel in self._named:
+            return (row,)
+        key = kernel, kernel_type, row
+        if key not in self._known:
+            same = _ONEDNN.sub("", kernel_type) == self._ops[row].type
+            may_fuse = not same if kernel in self._named else "ArithmeticOptimizer" in kernel
+            self._known[key] = self._fused_into(row) if may_fuse else (row,)
+        return self._known[key]
+
+    def ran(self, row: int) -> bool:
+        """Whether any kernel has the op's name, or one made from it."""
+        return bool(self._ran[row])
+
+    def _is_namesake(self, row: int, time_ns: int) -> bool:
+        """Whether an op with a bare name cannot be the one that ran, because its call was not running."""
+        return self._ops[row].run_name == self._ops[row].node and self._running_callers(row, time_ns) < 0
+
+    @cached_property
+    def _by_run_name(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for number, op in enumerate(self._ops):
+            rows.setdefault(op.run_name, []).append(number)
+        return rows
+
+    def _origin(self, kernel: str) -> list[int]:
+        """A kernel that was made from a node has that node's name with something added."""
+        name = _REWRITE.sub("", kernel)
+        if kernel.startswith("_"):
+            return []
+        while name not in self._by_run_name:
+            name, cuts = _LAST_PART.subn("", name)
+            if not cuts:
+                return []
+        return self._by_run_name[name]
+
+    def _running_callers(self, row: int, time_ns: int) -> int:
+        """The ops of calls that were not inlined share bare names. -1 if one of this op's calls was not running."""
+        running = 0
+        while (row := self._ops[row].parent) >= 0:
+            spans = [span for name in self._kernels_of(self._ops[row].run_name) for span in self._spans.get(name, ())]
+            if spans and not any(start <= time_ns <= end for start, end in spans):
+                return -1
+            running += bool(spans)
+        return running
+
+    @cached_property
+    def _folded(self) -> list[bool]:
+        """The rows that were worked out before the run, so that no kernel did their work."""
+        folded = [False] * len(self._ops)
+        for number, op in enumerate(self._ops):
+            if op.type in _CONSTANT or not self._ran[number]:
+                folded[number] = op.type in _CONSTANT or (bool(op.inputs) and all(folded[i] for i, _ in op.inputs))
+        return folded
+
+    def _fused_into(self, last: int) -> tuple[int, ...]:
+        """A fused kernel is named after its last op. The others are the producers that have no kernel."""
+        return (*sorted(row for row in self._silent_producers(last) if self._ops[row].type not in _NO_WORK), last)
+
+    def _silent_producers(self, last: int) -> Iterator[int]:
+        seen, pending = {last}, [last]
+        while pending:
+            for row, _ in self._ops[pending.pop()].inputs:
+                if not (row in seen or self._ran[row] or self._folded[row]) and self._ops[row].inputs:
+                    seen.add(row)
+                    pending.append(row)
+                    yield row

@@ -1,0 +1,84 @@
+"""Finds the models that a path stands for: itself, those below it, or those that it matches as a glob."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from tfprof_logger.errors import ProfileError
+from . import files as storage
+from .paths import MODEL_FILE, SAVED_MODEL_FILES, is_hidden, is_remote
+
+_NO_MODEL = re.compile(
+    r"(config|label_?map\w*)\.pbtxt$|weights\.(h5|hdf5)$|\.tfevents\."
+    r"|(\.xplane|keras_metadata|fingerprint|debug_info|tfhub_module|tfprof_graph|run_meta)\.pb$"
+)
+
+
+def _natural(path: str) -> list[list[str | int]]:
+    """A sort key that puts version 10 after version 9."""
+    split = (re.split(r"([0-9]{1,30})", part) for part in path.split("/"))
+    return [[int(piece) if at % 2 else piece for at, piece in enumerate(pieces)] for pieces in split]
+
+
+def _looks_like_model(name: str) -> bool:
+    return bool(MODEL_FILE.search(name)) and not _NO_MODEL.search(name)
+
+
+def models_at(path: str) -> list[str]:
+    """Never empty: a path that leads to no model is returned as it is, and reading it then says why."""
+    expanded = os.path.expanduser(path)
+    try:
+        with storage.reading(path):
+            if storage.is_folder(expanded):
+                return models_in(expanded) or [path]
+            is_glob = re.search(r"[*\[]" if storage.is_web(path) else r"[*?\[]", path) and not storage.is_file(expanded)
+            return (_matching(expanded) if is_glob else []) or [path]
+    except ProfileError:
+        return [path]
+
+
+def _matching(pattern: str) -> list[str]:
+    found: dict[str, None] = {}
+    searched = None
+    for match in sorted(storage.matches(pattern), key=_natural):
+        if searched and match.startswith(searched):
+            continue
+        if storage.is_folder(match):
+            searched = storage.joined(match, "")
+            found |= dict.fromkeys(models_in(match))
+        elif _looks_like_model(match) or not pattern.endswith("*"):
+            found[match] = None
+    return list(found)
+
+
+def models_in(root: str) -> list[str]:
+    """A folder that cannot be listed, or that has a SavedModel's weights but no graph, is among them."""
+    found = []
+    pending: list[tuple[str, tuple[str, ...]]] = [(root, ())]
+    while pending:
+        folder, above = pending.pop()
+        if not is_remote(folder):  # A link may lead back up.
+            real = os.path.realpath(folder)
+            if real in above:
+                continue
+            above += (real,)
+        names = _listed(folder)
+        if names is None or any(name in names for name in SAVED_MODEL_FILES):
+            found.append(folder)
+            continue
+        files = [name for name, is_folder in names.items() if not is_folder and _looks_like_model(name)]
+        found += [storage.joined(folder, name) for name in files] or ([folder] if names.get("variables") else [])
+        pending += [(storage.joined(folder, name), above) for name, is_folder in names.items() if is_folder]
+    return sorted(found, key=_natural)
+
+
+def _listed(folder: str) -> dict[str, bool] | None:
+    try:
+        with storage.reading(folder):
+            if storage.is_web(folder) and storage.is_file(storage.joined(folder, SAVED_MODEL_FILES[0])):
+                return {SAVED_MODEL_FILES[0]: False}
+            listed = storage.entries(folder)
+    except ProfileError:
+        return None
+    return {name: listed[name] for name in listed if not (is_hidden(name) or name.startswith(("__MACOSX", "?")))}

@@ -1,0 +1,239 @@
+"""The file form of the tables, whose schema is protos/profile.proto."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from tfprof_logger.errors import ProfileError
+from tfprof_logger.ir.caveats import Assumption, Gap
+from tfprof_logger.ir.program import VariableRow
+from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.redaction import shown_path, without_literals
+from tfprof_logger.schemas.profile_pb2 import SavedProfile
+from .rows import Measurement, OpRow, Peaks, Tables, Timing
+
+VERSION = 1
+_FORMAT = "tfprof-logger profile"
+_BINARY_START = SavedProfile(format=_FORMAT).SerializeToString()
+_TEXT_START = re.compile(rb"""(?:\xef\xbb\xbf)?(?:\s|#[^\n]*\n)*format\s*:\s*["']%b["']""" % _FORMAT.encode())
+_TEXT_VERSION = re.compile(rb"\s*version\s*:\s*([0-9]{1,9})")
+
+
+def is_saved_profile(data: bytes) -> bool:
+    """Tells by content. A file's first few hundred bytes are enough."""
+    return data.startswith(_BINARY_START) or _TEXT_START.match(data) is not None
+
+
+def is_text_name(path: str) -> bool:
+    return path.lower().endswith((".pbtxt", ".txtpb", ".textproto", ".txt"))
+
+
+def to_bytes(tables: Tables, text: bool = False) -> bytes:
+    message = _message(tables)
+    if not text:
+        return message.SerializeToString()
+    from google.protobuf import text_format
+
+    return text_format.MessageToString(message, as_utf8=False, use_short_repeated_primitives=True).encode()
+
+
+def from_bytes(data: bytes, name: str = "The file") -> Tables:
+    """Reads either form. `name` is for error messages."""
+    if not is_saved_profile(data):
+        raise ProfileError(f"{name} is not a saved profile. To count a model file, use profile() instead of load().")
+    try:
+        message = _parsed(data)
+        if message.version > VERSION:
+            raise ProfileError(
+                f"{name} is a saved profile of format {message.version}, and this tfprof-logger reads up to "
+                f"format {VERSION}. Upgrade tfprof-logger to open it."
+            )
+        if not message.end:
+            raise ValueError("no end mark")
+        return _checked(_tables(message))
+    except ProfileError:
+        raise
+    except (DecodeError, IndexError, ValueError) as error:
+        raise ProfileError(f"{name} is a saved profile that is cut short or damaged. Copy or save it again.") from error
+
+
+def _parsed(data: bytes) -> SavedProfile:
+    """Of a newer format only the version is read, because the rest may mean something else."""
+    if start := _TEXT_START.match(data):
+        from google.protobuf import text_format
+
+        if (version := _TEXT_VERSION.match(data, start.end())) and int(version[1]) > VERSION:
+            return SavedProfile(version=int(version[1]))
+        try:
+            return text_format.Parse(data.decode("utf-8-sig"), SavedProfile(), allow_unknown_field=True)
+        except (text_format.ParseError, RecursionError) as error:
+            raise ValueError(error) from None
+    head = SavedProfile.FromString(data[: len(_BINARY_START) + 2])
+    return head if head.version > VERSION else SavedProfile.FromString(data)
+
+
+class _Numbering(dict[Any, int]):
+    def __missing__(self, key: Any) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+def _put(column: Any, values: Sequence[Any]) -> None:
+    if isinstance(column, SavedProfile.Words):
+        words = _Numbering()
+        column.indices.extend([words[value] for value in values])
+        column.distinct.extend(words)
+    elif isinstance(column, SavedProfile.Lists):
+        column.lengths.extend(map(len, values))
+        column.items.extend(chain.from_iterable(values))
+    elif not isinstance(column, SavedProfile.Integers):
+        column.extend(values)
+    elif values and not -(2**63) <= min(values) <= max(values) < 2**63:
+        column.hexadecimal.extend(map(hex, values))
+    else:
+        column.SetInParent()
+        column.values.extend(values)
+
+
+def _got(column: Any) -> list[Any]:
+    if isinstance(column, SavedProfile.Words):
+        return list(map(list(column.distinct).__getitem__, column.indices))
+    if isinstance(column, SavedProfile.Lists):
+        items, ends = tuple(column.items), list(accumulate(column.lengths, initial=0))
+        if ends[-1] != len(items):
+            raise ValueError("lists of the wrong length")
+        return [items[start:end] for start, end in pairwise(ends)]
+    if isinstance(column, SavedProfile.Integers):
+        return [int(text, 16) for text in column.hexadecimal] or list(column.values)
+    return list(column)
+
+
+def _columns(rows: Sequence[Any], fields: Iterable[str]) -> dict[str, Sequence[Any]]:
+    return dict(zip(fields, zip(*rows, strict=True), strict=False))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")
+
+
+def _message(tables: Tables) -> SavedProfile:
+    message = SavedProfile(format=_FORMAT, version=VERSION, name=_encoded(tables.name), signature=tables.signature)
+    tensors, frames = _Numbering(), _Numbering()
+    if ops := _columns(tables.ops, OpRow._fields):
+        ops["inputs"] = [[number for edge in edges for number in edge] for edges in ops["inputs"]]
+        ops["outputs"] = [[tensors[tensor] for tensor in outputs] for outputs in ops["outputs"]]
+        for alias in ("node", "run_name"):
+            ops[alias] = ["" if text == name else text for text, name in zip(ops[alias], ops["name"], strict=True)]
+    for target, columns in ((message.ops, ops), (message.timings, _columns(tables.timings, Timing._fields))):
+        for field, values in columns.items():
+            _put(getattr(target, field), values)
+    for name, tensor in tables.inputs.items():
+        message.inputs.add(name=name, tensor=tensors[tensor])
+    for op, slot in tables.outputs:
+        message.outputs.add(op=op, slot=slot)
+    for variable in tables.variables:
+        message.variables.add(**variable._asdict() | {"tensor": tensors[variable.tensor]})
+    for stack in tables.stacks:
+        message.stacks.add(frames=[frames[frame] for frame in stack])
+    for gap in tables.gaps:
+        message.gaps.add(**gap._asdict())
+    for assumption in tables.assumptions:
+        message.assumptions.add(**assumption._asdict())
+    for path, layer_type in tables.layer_types.items():
+        message.layer_types.add(path=path, type=layer_type)
+    for variant, latencies, elapsed, settings, note in tables.measurements:
+        named = [SavedProfile.Setting(name=name, value=value) for name, value in settings.items()]
+        added = message.measurements.add(variant=variant, elapsed_ns=elapsed, settings=named, note=note)
+        _put(added.latencies_ns, latencies)
+    for name, tags in tables.tags.items():
+        message.tags.add(op=name, tags=tags)
+    if tables.peaks:
+        message.peaks.CopyFrom(SavedProfile.Peaks(**tables.peaks._asdict()))
+    for file, line, function, text in frames:
+        message.frames.add(file=_encoded(file), line=line, function=_encoded(function), text=_encoded(text))
+    for dtype, shape in tensors:
+        entry = message.tensors.add(dtype=dtype)
+        if shape is not None:
+            _put(entry.shape, [size or 0 for size in shape])
+            entry.unknown_axes.extend(axis for axis, size in enumerate(shape) if size is None)
+    message.statistic, message.end = tables.statistic, True
+    return message
+
+
+def _tensor(entry: Any) -> TensorInfo:
+    shape = _got(entry.shape)
+    for axis in entry.unknown_axes:
+        shape[axis] = None
+    return TensorInfo(entry.dtype, tuple(shape) if entry.HasField("shape") else None)
+
+
+def _fields(entry: Any, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in names}
+
+
+def _gap(entry: Any) -> Gap:
+    gap = Gap(**_fields(entry, Gap._fields))
+    return gap if entry.HasField("hides_flops") else gap._replace(hides_flops=True)
+
+
+def _tables(message: SavedProfile) -> Tables:
+    tensors = list(map(_tensor, message.tensors))
+    frames = [
+        Frame(_decoded(f.file), f.line, _decoded(f.function), without_literals(_decoded(f.text)))
+        for f in message.frames
+    ]
+    ops = {field: _got(getattr(message.ops, field)) for field in OpRow._fields}
+    ops["inputs"] = [tuple(zip(flat[::2], flat[1::2], strict=True)) for flat in ops["inputs"]]
+    ops["outputs"] = [tuple([tensors[index] for index in indices]) for indices in ops["outputs"]]
+    for alias in ("node", "run_name"):
+        ops[alias] = [text or name for text, name in zip(ops[alias], ops["name"], strict=True)]
+    timings = [_got(getattr(message.timings, field)) for field in Timing._fields]
+    return Tables(
+        name=shown_path(_decoded(message.name)),
+        signature=message.signature if message.HasField("signature") else None,
+        inputs={entry.name: tensors[entry.tensor] for entry in message.inputs},
+        outputs=tuple((edge.op, edge.slot) for edge in message.outputs),
+        ops=tuple(map(OpRow._make, zip(*ops.values(), strict=True))),
+        variables=tuple(
+            VariableRow(v.name, tensors[v.tensor], v.trainable, v.parameter, v.op, v.unpacked)
+            for v in message.variables
+        ),
+        stacks=tuple(tuple(frames[index] for index in stack.frames) for stack in message.stacks),
+        gaps=tuple(map(_gap, message.gaps)),
+        assumptions=tuple(Assumption(**_fields(entry, Assumption._fields)) for entry in message.assumptions),
+        layer_types={entry.path: entry.type for entry in message.layer_types},
+        timings=tuple(map(Timing._make, zip(*timings, strict=True))),
+        measurements=tuple(
+            Measurement(
+                m.variant, tuple(_got(m.latencies_ns)), m.elapsed_ns, {s.name: s.value for s in m.settings}, m.note
+            )
+            for m in message.measurements
+        ),
+        tags={entry.op: tuple(entry.tags) for entry in message.tags},
+        statistic=message.statistic,
+        peaks=Peaks(**_fields(message.peaks, Peaks._fields)) if message.HasField("peaks") else None,
+    )
+
+
+def _checked(tables: Tables) -> Tables:
+    """Views follow row numbers without checking them."""
+    ops, stacks = tables.ops, len(tables.stacks)
+    edges = chain(tables.outputs, chain.from_iterable(op.inputs for op in ops))
+    if not (
+        all(slot < len(ops[row].outputs) for row, slot in edges)
+        and all(-1 <= op.parent < row and -1 <= op.stack < stacks for row, op in enumerate(ops))
+        and all(-1 <= variable.op < len(ops) for variable in tables.variables)
+        and all(row < len(ops) for timing in tables.timings for row in timing.ops)
+    ):
+        raise ValueError("a row number is out of range")
+    return tables

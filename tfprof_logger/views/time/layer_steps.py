@@ -1,0 +1,64 @@
+"""The rows of the time views, and what they need beyond the figures that add up."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import stdev
+
+from tfprof_logger.tables.index import Index
+from tfprof_logger.tables.layers import Grouping
+from tfprof_logger.tables.phases import Phase
+from tfprof_logger.tables.rows import Timing
+from tfprof_logger.tables.timings import UNPLACED, costs_by_step, statistic_named
+
+NOT_PLACED = "(not placed)"
+
+
+def layer_grouping(index: Index, depth: int | None = None) -> Grouping:
+    """The layers, and a last row for the kernels that belong to no op."""
+    names, homes, _ = (index.layers if depth is None else index.layers_to(depth)).grouping
+    return Grouping([*names, NOT_PLACED], [*homes[:UNPLACED], len(names)])
+
+
+class LayerSteps:
+    """Each is by node of the grouping."""
+
+    def __init__(self, index: Index, grouping: Grouping, timings: Sequence[Timing], statistic: str) -> None:
+        ops, homes, summary = index.tables.ops, grouping.homes, statistic_named(statistic)
+        self.by_phase: dict[Phase, Counter[int]] = {"backward": Counter(), "update": Counter()}
+        self.by_step: dict[int, dict[int, float]] = {}
+        for row, steps in costs_by_step(ops, timings).items():
+            times = self.by_step.setdefault(homes[row], {})
+            for step, cost in steps.items():
+                times[step] = times.get(step, 0) + cost[0]
+            if row != UNPLACED and (phase := index.phases[row]) != "forward":
+                self.by_phase[phase][homes[row]] += round(summary([cost[0] for cost in steps.values()]))
+        self.fused_into: dict[int, str] = {}  # The layer that has most of the work of a kernel that they share.
+        for rows in {timing.ops for timing in timings if len(timing.ops) > 1}:
+            main = homes[max(rows, key=lambda row: ops[row].flops)]
+            self.fused_into |= {homes[row]: grouping.names[main] for row in rows if homes[row] != main}
+
+    def spread_ms(self, nodes: Iterable[int]) -> float | None:
+        totals: dict[int, float] = {}
+        for node in nodes:
+            for step, time in self.by_step.get(node, {}).items():
+                totals[step] = totals.get(step, 0) + time
+        return spread_ms(list(totals.values()))
+
+
+def step_spans(timings: Sequence[Timing]) -> dict[int, int]:
+    """For each traced step, the time from its first kernel's start to its last one's end."""
+    starts: dict[int, int] = {}
+    ends: dict[int, int] = {}
+    for timing in timings:
+        step, start = timing.step, timing.start_ns
+        starts[step], ends[step] = (
+            min(starts.get(step, start), start),
+            max(ends.get(step, 0), start + timing.duration_ns),
+        )
+    return {step: ends[step] - start for step, start in starts.items()}
+
+
+def spread_ms(nanoseconds: Sequence[float]) -> float | None:
+    return stdev(nanoseconds) / 1e6 if len(nanoseconds) > 1 else None
