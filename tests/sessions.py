@@ -44,3 +44,11 @@ def traced(graph, fetches, feeds=None, config=None):
 
 def traced_dense(net, batch, fetch=None):
     return traced(net.graph, net.y if fetch is None else fetch, {net.x: np.ones((batch, 784))})
+
+
+def save(function, path, **specs):
+    module = tf.Module()
+    module.weight = tf.Variable(tf.ones([4, 4]))
+    signature = [tf.TensorSpec(shape, name=name) for name, shape in specs.items()]
+    module.serve = tf.function(lambda *inputs: function(module.weight, *inputs), input_signature=signature)
+    tf.saved_model.save(module, path, signatures=module.serve)

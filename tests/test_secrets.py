@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
-from batch.servers import Files, serving
-from batch.stores import served, write
 from hypothesis import given
 from hypothesis import strategies as st
+from servers import Files, serving
 from sessions import v1
+from stores import served, write
 
 import tfprof_logger as tl
 from tfprof_logger.cli.main import main

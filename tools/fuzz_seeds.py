@@ -58,7 +58,7 @@ def write_seeds(folder):
 
 def write_op_seeds(folder):
     """A graph for each case in the tests of the op rules."""
-    from ops.test_table import CASES
+    from rules.tensorflow.test_table import CASES
 
     for number, case in enumerate(CASES):
         # An op that has been withdrawn cannot be built.

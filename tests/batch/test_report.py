@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from batch.stores import constant, dense, graph, op, placeholder, run, served, write
+import tensorflow as tf
+from stores import constant, dense, graph, op, placeholder, run, served, write
 
 import tfprof_logger as tl
 from tfprof_logger.batch import counting
@@ -226,3 +227,9 @@ def test_a_sweep_has_no_two_equal_rows(store, capsys):
     _, (row,), _ = run(capsys, "a", "--shape", "x=2,7,4", "--batch", "1,2,8")
     assert row["macs"] == 2 * 7 * 12 and "--shape x=?,128" in row["assumptions"][0]["message"]
     assert [row["macs"] for row in run(capsys, "a", "--shape", "x=?,7,4", "--batch", "1,8,8")[1]] == [84, 672]
+
+
+def test_a_searched_log_directory_is_one_row(command):
+    tl.write_op_log(lambda x: x @ x, "store/log", inputs=[tf.TensorSpec((3, 3))])
+    assert [(row.macs, row.error) for row in tl.report("store")] == [(27, None)]
+    assert command("report store")[1].startswith("Model")

@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from batch.stores import dense, write
+from stores import dense, write
 
 import tfprof_logger as tl
 from tfprof_logger.batch import counting

@@ -2,8 +2,8 @@
 
 import pytest
 import tensorflow as tf
+from handmade import chain, column
 from sessions import dense_net, traced_dense, v1
-from views.handmade import chain, column
 
 import tfprof_logger as tl
 
@@ -211,3 +211,57 @@ def test_a_run_gives_time_and_memory():
     assert sum(layer.execution_time_ms for layer in profile.layers) == pytest.approx(traced_ms, rel=1e-3)
     for view in ("scope", "op", "graph", "code"):
         assert profile.view(view).total["time_ns"] / 1e6 == pytest.approx(traced_ms, rel=1e-3)
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_the_rows_of_every_list_add_up_to_its_total(keras, measured):
+    layers = keras.layers
+    model = keras.Sequential(
+        [keras.Input((6,), dtype="int32"), layers.Embedding(50, 8), layers.Permute((2, 1)), layers.Dense(4, "relu")]
+    )
+    result = tl.measure(model, runs=1, peaks=(1e9, 1e9)) if measured else tl.profile(model, training=True)
+    additive = {
+        "flops",
+        "macs",
+        "parameters",
+        "memory_bytes",
+        "output_bytes",
+        "bytes",
+        "least_ms",
+        "time_ms",
+        "ops",
+        "runs",
+    }
+    for name in ("layers", "op", "memory", "time"):
+        view = result.view(name, peaks=(1e9, 1e9))
+        totals = {key: total for key, total in view.total.items() if key in additive}
+        assert len(totals) > 1 and {key: sum(row[key] or 0 for row in view) for key in totals} == pytest.approx(totals)
+
+
+def test_the_rows_of_a_version_1_training_graph():
+    with tf.Graph().as_default() as graph:
+        x, labels = v1.placeholder(tf.float32, [2, 4]), v1.placeholder(tf.int32, [2])
+        with v1.variable_scope("block"):
+            x = x @ v1.get_variable("w", [4, 4])
+            with v1.variable_scope("inner"):
+                x = x @ v1.get_variable("w", [4, 3])
+        v1.train.AdamOptimizer().minimize(v1.losses.sparse_softmax_cross_entropy(labels, x, scope="loss"))
+    result = tl.profile(graph)
+    assert [layer.name for layer in result.layers if layer.flops] == ["block", "block/inner", "loss", "Adam"]
+    assert result.view().css("#block/inner").subtotal["macs"] == 3 * (2 * 4 * 3)
+
+
+def test_an_exported_separable_convolution_is_one_row(keras, tmp_path):
+    layers = [keras.layers.SeparableConv2D(4, 3, name="separable_conv2d"), keras.layers.Dense(2, name="head")]
+    keras.Sequential([keras.Input((5, 5, 2)), *layers]).export(str(tmp_path))
+    rows = [(layer.name, layer.parameters) for layer in tl.profile(tmp_path).layers]
+    assert rows == [("separable_conv2d", 3 * 3 * 2 + 2 * 4 + 4), ("head", 4 * 2 + 2)]
+
+
+def test_an_exported_mixed_precision_model_has_a_row_for_each_layer(keras, tmp_path):
+    mixed = {"dtype": "mixed_float16"}
+    stack = [keras.layers.Conv2D(4, 3, name="conv.0", **mixed), keras.layers.Dense(2, name="head", **mixed)]
+    keras.Sequential([keras.Input((8, 8, 3)), *stack]).export(str(tmp_path))
+    result = tl.profile(tmp_path)
+    assert [(row.name, row.parameters) for row in result.layers if row.parameters] == [("conv.0", 112), ("head", 10)]
+    assert result.view().css("#conv.0").subtotal["parameters"] == 112

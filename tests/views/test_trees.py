@@ -4,10 +4,10 @@ import sys
 
 import pytest
 import tensorflow as tf
+from handmade import chain, column, made, op, two_blocks
 from hypothesis import given
 from hypothesis import strategies as st
 from sessions import v1
-from views.handmade import chain, column, made, op, two_blocks
 
 import tfprof_logger as tl
 from tfprof_logger.ir.stacks import Frame
