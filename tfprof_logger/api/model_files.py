@@ -14,7 +14,7 @@ from tfprof_logger.ir.options import NO_OPTIONS, Options
 from tfprof_logger.ir.program import Program
 from tfprof_logger.redaction import shown_path
 from tfprof_logger.storage import files as storage
-from tfprof_logger.storage.diagnosis import CHECKPOINT, no_model_among, refusal
+from tfprof_logger.storage.diagnosis import CHECKPOINT, is_saved_profile, no_model_among, refusal
 from tfprof_logger.storage.paths import LOG, SAVED_MODEL_FILES
 from tfprof_logger.tables.rows import Tables
 
@@ -144,9 +144,8 @@ def _content(stream: IO[bytes], size: int, stored: int, name: str, constants: bo
 
         model, shared = from_hdf5(stream, name)
         return {"keras_model": model, "shared": shared}
-    if b"tfprof-logger profile" in head and size <= MOST_FILE_BYTES:
-        from tfprof_logger.tables.saved_profile import from_bytes, is_saved_profile
+    if is_saved_profile(head) and size <= MOST_FILE_BYTES:
+        from tfprof_logger.tables.saved_profile import from_bytes
 
-        if is_saved_profile(head):
-            return {"saved": from_bytes(stream.read(size), name)}
+        return {"saved": from_bytes(stream.read(size), name)}
     return {"message": graph_message(stream, size, stored, name, head, constants)}

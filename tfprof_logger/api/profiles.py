@@ -133,8 +133,8 @@ class Profile:
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, source: bool = True) -> str:
         """The interactive page, which is also written to `path`. Without `source` it names no file or line."""
-        from tfprof_logger.render.formats import write_file
         from tfprof_logger.render.page.html import page
+        from tfprof_logger.storage.output_files import write_file
 
         text = page(self.tables, source=source)
         if path is not None:
@@ -152,8 +152,8 @@ class Profile:
         self, path: str | os.PathLike[str] | None = None, step: int | None = None, variant: str | None = None
     ) -> str:
         """The measured kernels as a Chrome trace, which is also written to `path`."""
-        from tfprof_logger.render.formats import write_file
         from tfprof_logger.render.timeline import timeline
+        from tfprof_logger.storage.output_files import write_file
 
         text = timeline(self.tables, step, variant)
         if path is not None:
@@ -168,7 +168,7 @@ class Profile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes all of the profile for `load`: as text if the name ends in .pbtxt or .txt, else in binary."""
-        from tfprof_logger.render.formats import write_file
+        from tfprof_logger.storage.output_files import write_file
         from tfprof_logger.tables.saved_profile import is_text_name, to_bytes
 
         if os.fspath(path).lower().endswith((".json", ".csv", ".md", ".html")):

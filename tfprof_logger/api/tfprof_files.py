@@ -17,6 +17,7 @@ from tfprof_logger.runs.run_metadata import run_of
 from tfprof_logger.runs.step_stats import Run
 from tfprof_logger.runs.timing import timings_of
 from tfprof_logger.storage import files as storage
+from tfprof_logger.storage.text import decoded
 from tfprof_logger.tables.rows import GAP_TAG, TRAINABLE_TAG, Tables
 from .analysis import analyse
 from .option_checks import options_of
@@ -53,11 +54,11 @@ def _read(path: str) -> bytes:
 def _run(path: str) -> Run:
     data, message = _read(path), config_pb2.RunMetadata()
     try:
-        if path.lower().endswith("txt"):
-            text_format.Parse(data.decode("utf-8-sig"), message, allow_unknown_field=True)
-        else:
+        try:  # Text is tried first, because a short text can pass for binary.
+            text_format.Parse(decoded(data), message, allow_unknown_field=True)
+        except (text_format.ParseError, UnicodeDecodeError, RecursionError):
             message.ParseFromString(data)
-    except (DecodeError, text_format.ParseError, UnicodeDecodeError):
+    except (DecodeError, UnicodeDecodeError):
         raise ProfileError(f"{path} is not a RunMetadata, or it is cut short.") from None
     if (run := run_of(message)) is None:
         raise ProfileError(f"{path} holds no step stats.")

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from tfprof_logger.errors import ProfileError
-from tfprof_logger.render.formats import SHEET_FORMATS, Style, format_for, render, style_for, write_file
+from tfprof_logger.render.formats import SHEET_FORMATS, Style, format_for, render, style_for
+from tfprof_logger.storage.output_files import write_file
 from tfprof_logger.views.options import ViewOptions
 from tfprof_logger.views.sheet import Sheet
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.redaction import shown_paths
 from tfprof_logger.storage import files as storage
+from tfprof_logger.storage.text import decoded
 from .rows import METRICS, ModelRow
 
 Amount = int | float | str | None
@@ -134,7 +135,7 @@ def _baseline_rows(baseline: Any) -> list[ModelRow]:
         data = stream.read()
     detail = ""
     try:
-        text = data.decode(json.detect_encoding(data)).strip()
+        text = decoded(data).strip()
         items = json.loads(text) if text.startswith("[") else map(json.loads, filter(str.strip, text.splitlines()))
         rows = [_baseline_row(item) for item in items]
     except json.JSONDecodeError as error:

@@ -9,7 +9,8 @@ from typing import Any
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.render.cells import plain
-from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render, write_file
+from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render
+from tfprof_logger.storage.output_files import write_file
 from .rows import ModelRow
 from .table import report_sheet
 

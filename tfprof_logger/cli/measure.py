@@ -19,9 +19,10 @@ import sys
 from tfprof_logger.api.measuring import measure
 from tfprof_logger.api.profiles import Profile, load
 from tfprof_logger.errors import ProfileError
-from tfprof_logger.render.formats import TABLE_FORMATS, writable_path
+from tfprof_logger.render.formats import TABLE_FORMATS
 from tfprof_logger.runs.execute.rounds import CANCELLED
 from tfprof_logger.runs.measurement_edits import reset
+from tfprof_logger.storage.output_files import writable_path
 from tfprof_logger.tables.sharing import without_source
 from tfprof_logger.tables.timings import STATISTICS
 from .model_options import add_model_options, model_settings

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.logdir.names import OURS
-from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render, style_for, writable_path, write_file
+from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render, style_for
+from tfprof_logger.storage.output_files import writable_path, write_file
 from tfprof_logger.storage.paths import MODEL_FILE, SAVED_MODEL_FILES
 from tfprof_logger.views.sheet import Sheet
 from .streams import say, until_closed

@@ -15,7 +15,6 @@ exit status: 0 fine, 1 over budget, 2 wrong usage or an unreadable model, 3 a co
 from __future__ import annotations
 
 import argparse
-import json
 import sys
 from collections.abc import Iterator
 
@@ -23,6 +22,7 @@ from tfprof_logger.batch.report import report
 from tfprof_logger.batch.results import REPORT_FORMATS, Report, json_line
 from tfprof_logger.batch.rows import METRICS, ModelRow
 from tfprof_logger.render.formats import Style, style_for
+from tfprof_logger.storage.text import decoded
 from .model_options import add_model_options, model_settings
 from .output_options import add_output_options, chosen_format, emit, output_file, print_data, spare_output
 from .status import Status
@@ -77,10 +77,7 @@ def _paths(typed: list[str]) -> Iterator[str]:
         if path != "-":
             yield path
             continue
-        data = sys.stdin.buffer.read()
-        # The zero bytes of `find -print0` would pass for UTF-16.
-        encoding = "utf-8" if data.endswith(b"\0") and not data.startswith(b"\xff\xfe") else json.detect_encoding(data)
-        lines = data.decode(encoding, "surrogateescape").replace("\0", "\n").splitlines()
+        lines = decoded(sys.stdin.buffer.read(), "surrogateescape").replace("\0", "\n").splitlines()
         yield from (line.strip().strip('"') for line in lines if line.strip() and not line.startswith("#"))
 
 

@@ -16,18 +16,12 @@ from tfprof_logger.ir.stacks import Frame
 from tfprof_logger.ir.tensors import TensorInfo
 from tfprof_logger.redaction import shown_path, without_literals
 from tfprof_logger.schemas.profile_pb2 import SavedProfile
+from tfprof_logger.storage.diagnosis import BINARY_PROFILE_START, PROFILE_FORMAT, is_saved_profile, text_profile_start
+from tfprof_logger.storage.text import decoded
 from .rows import Measurement, OpRow, Peaks, Tables, Timing
 
 VERSION = 1
-_FORMAT = "tfprof-logger profile"
-_BINARY_START = SavedProfile(format=_FORMAT).SerializeToString()
-_TEXT_START = re.compile(rb"""(?:\xef\xbb\xbf)?(?:\s|#[^\n]*\n)*format\s*:\s*["']%b["']""" % _FORMAT.encode())
-_TEXT_VERSION = re.compile(rb"\s*version\s*:\s*([0-9]{1,9})")
-
-
-def is_saved_profile(data: bytes) -> bool:
-    """Tells by content. A file's first few hundred bytes are enough."""
-    return data.startswith(_BINARY_START) or _TEXT_START.match(data) is not None
+_TEXT_VERSION = re.compile(r"\s*version\s*:\s*([0-9]{1,9})")
 
 
 def is_text_name(path: str) -> bool:
@@ -65,16 +59,16 @@ def from_bytes(data: bytes, name: str = "The file") -> Tables:
 
 def _parsed(data: bytes) -> SavedProfile:
     """Of a newer format only the version is read, because the rest may mean something else."""
-    if start := _TEXT_START.match(data):
+    if start := text_profile_start(data):
         from google.protobuf import text_format
 
-        if (version := _TEXT_VERSION.match(data, start.end())) and int(version[1]) > VERSION:
+        if (version := _TEXT_VERSION.match(start.string, start.end())) and int(version[1]) > VERSION:
             return SavedProfile(version=int(version[1]))
         try:
-            return text_format.Parse(data.decode("utf-8-sig"), SavedProfile(), allow_unknown_field=True)
+            return text_format.Parse(decoded(data), SavedProfile(), allow_unknown_field=True)
         except (text_format.ParseError, RecursionError) as error:
             raise ValueError(error) from None
-    head = SavedProfile.FromString(data[: len(_BINARY_START) + 2])
+    head = SavedProfile.FromString(data[: len(BINARY_PROFILE_START) + 2])
     return head if head.version > VERSION else SavedProfile.FromString(data)
 
 
@@ -127,7 +121,9 @@ def _decoded(data: bytes) -> str:
 
 
 def _message(tables: Tables) -> SavedProfile:
-    message = SavedProfile(format=_FORMAT, version=VERSION, name=_encoded(tables.name), signature=tables.signature)
+    message = SavedProfile(
+        format=PROFILE_FORMAT, version=VERSION, name=_encoded(tables.name), signature=tables.signature
+    )
     tensors, frames = _Numbering(), _Numbering()
     if ops := _columns(tables.ops, OpRow._fields):
         ops["inputs"] = [[number for edge in edges for number in edge] for edges in ops["inputs"]]

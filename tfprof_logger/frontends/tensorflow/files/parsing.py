@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import json
 import re
 from typing import IO, Any
 
@@ -14,6 +12,7 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tfprof_logger.schemas.saved_model_pb2 import SavedModel
 from tfprof_logger.storage.diagnosis import not_a_model, refusal
 from tfprof_logger.storage.files import MOST_GROWTH
+from tfprof_logger.storage.text import decoded, decoded_lines
 from .slimming import MOST_GRAPH_BYTES, Slimmer
 
 MOST_FILE_BYTES = 2 << 30  # Protocol buffers go no further.
@@ -29,14 +28,13 @@ _FIRST_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
 
 def graph_message(stream: IO[bytes], size: int, stored: int, name: str, head: bytes, constants: bool) -> Any:
     """`stored` is the size of the file, or of the archive that holds it. Large constants are kept only if asked for."""
-    encoding = json.detect_encoding(head)
-    start = _FIRST_FIELD.match(head.decode(encoding, errors="replace"))
+    start = _FIRST_FIELD.match(decoded(head, "replace"))
     text_kind = next((kind for kind in _KINDS if start and start[1] in kind.DESCRIPTOR.fields_by_name), None)
     if size > MOST_FILE_BYTES and (text_kind or head.startswith((b"\x08", b"\x0a", b"\x12"))):
         raise refusal(name, f"is over {MOST_FILE_BYTES >> 30} GiB, the limit for a graph. Export it as a SavedModel")
     if text_kind:
         room = MOST_FILE_BYTES if constants else min(MOST_GRAPH_BYTES, max(_ALWAYS_PARSED, MOST_GROWTH * stored))
-        message = _from_text(_text(stream, encoding, room, name, constants), text_kind(), name, head)
+        message = _from_text(_text(stream, room, name, constants), text_kind(), name, head)
     else:
         message = _from_binary(stream, size, name, constants) if size <= MOST_FILE_BYTES else None
     if message is None or not _holds_ops(message):
@@ -71,10 +69,10 @@ class _OpaqueTypes:
         return Empty.DESCRIPTOR
 
 
-def _text(stream: IO[bytes], encoding: str, room: int, name: str, constants: bool) -> str:
+def _text(stream: IO[bytes], room: int, name: str, constants: bool) -> str:
     """Parsing text is slow, so its amount is checked first."""
     lines, left = [], room
-    for line in io.TextIOWrapper(stream, encoding, errors="replace"):
+    for line in decoded_lines(stream):
         is_large = len(line) > _LARGE_LINE and not constants and _CONSTANT_LINE.fullmatch(line)
         lines.append('tensor_content: "?"\n' if is_large else line)
         left -= len(lines[-1]) + _BYTES_A_LINE

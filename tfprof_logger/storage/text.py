@@ -1,0 +1,21 @@
+"""Decodes a user's text file: as UTF-8, or as the UTF-16 that its byte order mark names."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import webencodings
+
+
+def decoded(data: bytes, errors: str = "strict") -> str:
+    text: str = webencodings.decode(data, webencodings.UTF8, errors)[0]
+    return text
+
+
+def decoded_lines(stream: IO[bytes]) -> Iterator[str]:
+    """The lines of a stream that can seek, with LF for CRLF and CR. Bytes that are not text are replaced."""
+    _, encoding = webencodings.decode(stream.read(4), webencodings.UTF8)
+    stream.seek(0)
+    lines = io.TextIOWrapper(stream, encoding.name, errors="replace")
+    return chain([lines.readline().removeprefix("\N{BYTE ORDER MARK}")], lines)
