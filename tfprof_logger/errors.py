@@ -42,7 +42,7 @@ class ProfileWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Gives a ProfileWarning, at the line of the user's that called us."""
+    """Gives a ProfileWarning, attributed to the user's line that called us."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("tfprof_logger", "contextlib"):
         frame, level = frame.f_back, level + 1
@@ -50,7 +50,7 @@ def warn(message: str) -> None:
 
 
 def listing(names: Iterable[str], most: int = _NAMES_SHOWN) -> str:
-    """Names for a message, cut short when there are many."""
+    """Joins names with commas for a message, and cuts a long list short."""
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return (", ".join(names[:most]) or "none") + more

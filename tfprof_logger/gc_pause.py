@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Also a decorator. Beside TensorFlow's heap, one full collection takes longer than a large analysis."""
+    """Pauses collection in a block or function. With TensorFlow loaded, one full pass outlasts a large analysis."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

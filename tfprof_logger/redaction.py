@@ -10,13 +10,13 @@ from functools import cache
 
 from .digests import digest
 
-# `Path` leaves a URL one slash, and "::" chains two URLs. A password may hold a slash, but a port is none.
+# pathlib turns "://" into ":/", and "::" chains two URLs. A password may hold a slash; "host:80/" is a port, not one.
 _URL = re.compile(
     r"(?P<scheme>(?<![\w+.-])[a-zA-Z][\w+.-]+://?)"
     r"(?P<user>[^\s/:\[]+:(?!\d+[/?]|:)[^\s@/]*/[^\s@]*@|[^\s/?]*@|[^\s/:@]+:(?!\d+[/?]|:)[^\s@]*@)?"
     r"""(?P<place>(?:(?!::\w+:/)[^\s?])*)(?:\?(?:\S*[^\s'"),.:;])?)?"""
 )
-_WITH_CONTAINER = ("abfs", "wasb")  # Azure has a container where others have a user.
+_WITH_CONTAINER = ("abfs", "wasb")  # Before the "@", Azure's URLs have a container and not a user.
 
 _TRIPLE_QUOTE = re.compile("\"\"\"|'''")
 _LITERAL = re.compile(
@@ -36,7 +36,7 @@ def without_secrets(text: str) -> str:
 
 
 def shown_path(path: str) -> str:
-    """A path as outputs name it. Here a URL is known to run to the end, whatever spaces it holds."""
+    """A path without its secrets. Unlike a URL in a sentence, it does not end at a space."""
     return without_secrets(path.replace(" ", "\0")).replace("\0", " ") if ":/" in path else path
 
 

@@ -14,14 +14,13 @@ from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
 from tfprof_logger.gc_pause import collector_paused
 from tfprof_logger.ir.caveats import Gap
 from tfprof_logger.ir.program import Program
+from tfprof_logger.logdir.directory import LogFiles, write_log_directory
 from tfprof_logger.logdir.events import step_stats_of_run, step_stats_of_timings
 from tfprof_logger.logdir.graph_file import graph_of_program, graph_of_tables, outline_of
 from tfprof_logger.logdir.names import GRAPH
-from tfprof_logger.logdir.op_log import Entry, entries_of_tables, op_log_bytes, tags_of
-from tfprof_logger.logdir.writing import Contents, write_log_directory
+from tfprof_logger.logdir.op_log import LogEntry, entries_of_tables, op_log_bytes, tags_of
 from tfprof_logger.logdir.xspace import xspace
-from tfprof_logger.storage.atomic import write_atomically
-from tfprof_logger.storage.local_files import Folder
+from tfprof_logger.storage.folders import log_folder
 from tfprof_logger.storage.paths import LOG, SAVED_MODEL_FILES
 from tfprof_logger.tables.rows import Tables
 from tfprof_logger.tables.saved_profile import to_bytes
@@ -74,7 +73,7 @@ def write_op_log(
     if not isinstance(log_dir, (str, os.PathLike)):
         raise ProfileError(f"log_dir must be a path, not {type(log_dir).__name__}. The graph or model comes first.")
     path = os.path.expanduser(log_dir)
-    folder = Folder(path, tensorflow(f"Writing to {path}").io.gfile) if "://" in path else Folder(path)
+    folder = log_folder(path, lambda: tensorflow(f"Writing to {path}"))
     if step is not None and log_only:
         raise ProfileError("log_only=True writes one file, so it cannot keep steps. Leave out one of the two.")
     number = None if step is None else whole_number("step", step.numpy() if hasattr(step, "numpy") else step, least=0)
@@ -83,7 +82,7 @@ def write_op_log(
     with collector_paused():
         logged = _logged(graph, op_log, run_meta, add_trace, True, **options)
         if log_only:
-            write_atomically(folder / LOG, logged.log, folder.files)
+            folder.write(LOG, logged.log)
         else:
             write_log_directory(folder, _contents(logged, run_meta, number), number)
     _warn_of(logged.tables.gaps)
@@ -163,7 +162,7 @@ def _tagged(tables: Tables, op_log: Any) -> Tables:
     return tables._replace(tags={**tables.tags, **given})
 
 
-def _contents(logged: _Logged, run_meta: Any, step: int | None) -> Contents:
+def _contents(logged: _Logged, run_meta: Any, step: int | None) -> LogFiles:
     log, tables, kept, program = logged
     if "graph" not in kept:
         kept["graph"] = graph_of_program(program) if program else graph_of_tables(tables)
@@ -174,7 +173,7 @@ def _contents(logged: _Logged, run_meta: Any, step: int | None) -> Contents:
     step_stats = None
     if timings:
         step_stats = step_stats_of_run(run_meta) if program else step_stats_of_timings(tables, timings)
-    return Contents(
+    return LogFiles(
         log,
         to_bytes(tables),
         graph,
@@ -185,7 +184,7 @@ def _contents(logged: _Logged, run_meta: Any, step: int | None) -> Contents:
     )
 
 
-def _entries(program: Program, analysis: Analysis, tag_variables: bool) -> Iterator[Entry]:
+def _entries(program: Program, analysis: Analysis, tag_variables: bool) -> Iterator[LogEntry]:
     trainable = {name for name, variable in program.variables.items() if variable.trainable and tag_variables}
     logged, stack_of = analysis.logged.get, program.stack_of
     for node in program.graph.node:

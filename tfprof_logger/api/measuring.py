@@ -23,7 +23,7 @@ from tfprof_logger.ir.program import Program
 from tfprof_logger.render.progress import progress_bar
 from tfprof_logger.runs.execute.input_arrays import as_array, has_data, named_examples
 from tfprof_logger.runs.execute.preparation import graph_workload, is_graph, runnable, traced_workload
-from tfprof_logger.runs.execute.rounds import Progress, Result, Schedule, run_variants
+from tfprof_logger.runs.execute.rounds import Progress, Schedule, VariantResult, run_variants
 from tfprof_logger.runs.execute.variants import Variant, checked_threads, cpus_of, variants_named
 from tfprof_logger.runs.execute.workload import Workload
 from tfprof_logger.runs.kernels import CONTAINER_TYPES
@@ -172,7 +172,7 @@ def _as_run(program: Program, options: Options, counted: Tables, is_made_up: boo
     return tables
 
 
-def _traced_runs(result: Result, prefix: str) -> Iterator[Run]:
+def _traced_runs(result: VariantResult, prefix: str) -> Iterator[Run]:
     for sample in () if result.variant.xla else result.samples:
         metadata = RunMetadata.FromString(sample.trace)
         for device in metadata.step_stats.dev_stats if prefix else ():
@@ -190,7 +190,7 @@ def _shows_ops(timings: Sequence[Timing], ops: Sequence[OpRow]) -> bool:
 
 
 @collector_paused()
-def _with_results(tables: Tables, results: list[Result], prefix: str) -> Tables:
+def _with_results(tables: Tables, results: list[VariantResult], prefix: str) -> Tables:
     measurements, timings = [], []
     for result in results:
         name, note, runs = result.variant.name, result.note, _traced_runs(result, prefix)

@@ -87,7 +87,7 @@ def read_model(path: str | os.PathLike[str], tags: Tags = None, constants: bool 
     file = _model_file(os.path.expanduser(os.fsdecode(path)))
     path = shown_path(os.fsdecode(path))
     if os.path.basename(file) == LOG:
-        from tfprof_logger.logdir.reading import read_log
+        from tfprof_logger.logdir.directory import read_log
 
         with storage.reading(file):
             return ModelFile(path, file, saved=read_log(file))

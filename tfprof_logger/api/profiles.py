@@ -185,7 +185,7 @@ def load(path: str | os.PathLike[str], step: int | None = None) -> Profile:
         path: The file or folder.
         step: One of the steps that a folder keeps. By default, what was written last.
     """
-    from tfprof_logger.logdir.reading import is_log, read_log
+    from tfprof_logger.logdir.directory import is_log, read_log
     from tfprof_logger.storage import files as storage
     from tfprof_logger.tables.saved_profile import from_bytes
 

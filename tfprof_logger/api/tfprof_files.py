@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import config_pb2
 
 from tfprof_logger.errors import ProfileError, warn
-from tfprof_logger.logdir.op_log_reader import parsed_log, stacks_of
+from tfprof_logger.logdir.op_log import parsed_log, stacks_of
 from tfprof_logger.rules.tensorflow.rule import RULES
 from tfprof_logger.runs.run_metadata import run_of
 from tfprof_logger.runs.step_stats import Run

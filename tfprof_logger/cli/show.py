@@ -78,13 +78,9 @@ def _opened(arguments: argparse.Namespace, runs: list[str], view: dict[str, Any]
         log = arguments.op_log_path and os.path.expanduser(arguments.op_log_path)
         log = os.path.join(log, LOG) if log and os.path.isdir(log) else log
         return Profile(tables_with(path, log, runs, **settings))
-    if view["step"] is not None and view["step"] >= 0 and _has_steps(os.path.expanduser(path)):
-        return load(path, step=view.pop("step"))
+    if view["step"] is not None and view["step"] >= 0:
+        from tfprof_logger.logdir.directory import may_have_steps
+
+        if may_have_steps(os.path.expanduser(path)):
+            return load(path, step=view.pop("step"))
     return profile(path, **settings)
-
-
-def _has_steps(folder: str) -> bool:
-    from tfprof_logger.logdir.reading import is_log, steps_of
-    from tfprof_logger.storage.files import folder_at, is_web
-
-    return is_log(folder) and (is_web(folder) or bool(steps_of(folder_at(folder))))  # A server need not list them.

@@ -67,7 +67,7 @@ def graph_of_tables(tables: Tables) -> bytes:
 
 
 def outline_of(tables: Tables, with_inputs: bool) -> str:
-    """Tells one function from another. Its bytes cannot, because each trace numbers the inner functions anew."""
+    """A digest that identifies a function. Its bytes do not, because each trace numbers the inner functions anew."""
     described = [(op.name, op.type) for op in tables.ops], tables.variables, with_inputs and tables.inputs
     return digest(ascii(described).encode())
 

@@ -1,4 +1,4 @@
-"""Builds the OpLogProto that tfprof reads."""
+"""Writes and reads the OpLogProto, tfprof's list of each op's FLOPs, tags and stack."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.tfprof_log_pb2 import CodeDef, OpLogProto
 
-from tfprof_logger.errors import warn
+from tfprof_logger.errors import ProfileError, warn
 from tfprof_logger.ir.stacks import Frame, Stack
 from tfprof_logger.redaction import without_literals
 from tfprof_logger.schemas.op_log_pb2 import OpLog
@@ -17,14 +18,14 @@ from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, Table
 _LARGEST_COUNT = 2**63 - 1
 _STRING_FIELDS = ("file_id", "function_id", "line_id")
 
-
-Entry = tuple[str, int, tuple[str, ...], Stack]  # An op's name, FLOPs, tags and stack.
+# An op's name, FLOPs, tags and stack. There is one for each op, and a named tuple takes five times as long to make.
+LogEntry = tuple[str, int, tuple[str, ...], Stack]
 
 
 class _Strings(dict[str, int]):
-    """tfprof's Python function swaps in a string table of its own, so ours must number strings as it does.
+    """Numbers the log's strings as tfprof's Python function does, because that swaps in a table of its own.
 
-    That is "none" first, then the file, function and text of each frame, in the order of the ops.
+    The order is "none" first, then the file, function and text of each frame, in the order of the ops.
     """
 
     def __init__(self) -> None:
@@ -32,7 +33,7 @@ class _Strings(dict[str, int]):
         self.source_lines: set[int] = set()
 
     def table(self) -> dict[int, str]:
-        """Lines lose their literals only here, since two that differ in those alone must keep their own numbers."""
+        """The strings by number. Lines lose their literals only now, so that two that differ in those stay apart."""
         return {
             number: without_literals(text) if number in self.source_lines else text for text, number in self.items()
         }
@@ -46,19 +47,20 @@ class _Strings(dict[str, int]):
 
 @lru_cache
 def tags_of(trainable: bool, counted: bool, incomplete: bool) -> tuple[str, ...]:
-    return (TRAINABLE_TAG,) * trainable + (COUNTED_TAG,) * counted + (GAP_TAG,) * (counted and incomplete)
+    applies = {TRAINABLE_TAG: trainable, COUNTED_TAG: counted, GAP_TAG: counted and incomplete}
+    return tuple(tag for tag in applies if applies[tag])
 
 
-def entries_of_tables(tables: Tables, tag_variables: bool) -> Iterator[Entry]:
-    """For the flat graph that is drawn from a profile, in which each op stands for all its runs."""
+def entries_of_tables(tables: Tables, tag_variables: bool) -> Iterator[LogEntry]:
+    """An entry for each node of the flat graph that is drawn from a profile, with the FLOPs of all its runs."""
     trainable = {variable.op for variable in tables.variables if variable.trainable and tag_variables}
     for row, op in enumerate(tables.ops):
         tags = tags_of(row in trainable, True, op.status == "gap")
         yield op.name, op.flops, tags, tables.stacks[op.stack] if op.stack >= 0 else ()
 
 
-def op_log_bytes(entries: Iterable[Entry], callers: Any = None) -> bytes:
-    """A serialised OpLogProto. The values in the log `callers` win over ours."""
+def op_log_bytes(entries: Iterable[LogEntry], callers_log: OpLogProto | None = None) -> bytes:
+    """Serialises entries as an OpLogProto, merged with the caller's log, whose values win."""
     log: Any = OpLog()
     add, strings = log.log_entries.add, _Strings()
     frames = _Frames(strings)
@@ -71,9 +73,9 @@ def op_log_bytes(entries: Iterable[Entry], callers: Any = None) -> bytes:
         if (code := stacks.get(id(stack))) is None:
             code = stacks[id(stack)] = b"".join(map(frames.__getitem__, stack))
         add(name=name, float_ops=flops, types=tags, code_def=code)
-    if callers is not None:
+    if callers_log is not None:
         log = OpLogProto.FromString(log.SerializeToString())
-        _merge(log, OpLogProto.FromString(callers.SerializeToString()), strings)
+        _merge(log, OpLogProto.FromString(callers_log.SerializeToString()), strings)
     log.id_to_string.update(strings.table())
     if clamped:
         warn(f"{len(clamped)} op(s), such as '{clamped[0]}', exceed the log's int64 and are clamped in it.")
@@ -96,7 +98,7 @@ class _Frames(dict[Frame, bytes]):
         return self[frame]
 
 
-def _merge(log: Any, theirs: Any, strings: _Strings) -> None:
+def _merge(log: OpLogProto, theirs: OpLogProto, strings: _Strings) -> None:
     renumbered = {number: strings[text] for number, text in sorted(theirs.id_to_string.items())}
     by_name = {entry.name: entry for entry in log.log_entries}
     for given in theirs.log_entries:
@@ -111,3 +113,34 @@ def _merge(log: Any, theirs: Any, strings: _Strings) -> None:
                 for field in _STRING_FIELDS:
                     setattr(trace, field, renumbered.get(getattr(trace, field), 0))
                 strings.source_lines.add(trace.line_id)
+
+
+def parsed_log(data: bytes, name: str) -> OpLogProto:
+    try:
+        log = OpLogProto.FromString(data)
+    except (DecodeError, UnicodeDecodeError):
+        raise ProfileError(f"{name} is not an OpLogProto, or it is cut short. Write the log again.") from None
+    if not log.log_entries:
+        raise ProfileError(f"{name} lists no ops. It is empty, or it is not an OpLogProto.")
+    return log
+
+
+def stacks_of(log: OpLogProto) -> dict[str, Stack]:
+    """Each op's stack, by the op's name. Equal stacks are one object."""
+    texts = {number: text for number, text in log.id_to_string.items() if number}
+    known: dict[bytes, Stack] = {}
+    stacks = {}
+    for entry in log.log_entries:
+        if key := entry.code_def.SerializeToString():
+            if key not in known:
+                known[key] = tuple(
+                    Frame(
+                        texts.get(trace.file_id, ""),
+                        max(trace.lineno, 0),
+                        texts.get(trace.function_id, ""),
+                        without_literals(texts.get(trace.line_id, "")),
+                    )
+                    for trace in entry.code_def.traces
+                )
+            stacks[entry.name] = known[key]
+    return stacks

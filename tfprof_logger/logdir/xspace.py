@@ -1,18 +1,24 @@
-"""The trace that TensorBoard's Profile tab reads."""
+"""Writes the XSpace, the trace that TensorBoard's Profile tab reads."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 
 from tfprof_logger.redaction import without_home
 from tfprof_logger.render.safe_text import printable
 from tfprof_logger.schemas.xspace_pb2 import XEvent, XPlane, XSpace
+from tfprof_logger.storage.folders import Folder
 from tfprof_logger.tables.rows import Tables, Timing
 from tfprof_logger.tables.timings import lanes
 from tfprof_logger.views.code import user_frames
+from .names import TRACES
 
+_TRACE_FILE = "tfprof.xplane.pb"
+_XPROF_CACHE = re.compile(r"tfprof\.|ALL_HOSTS\.|cache_version\.txt$|\.cached_tools\.json$")
 # Only the host's plane feeds the op statistics. A GPU's kernels go there, and the ops that launch them apart.
 _PLANES = {False: "/host:CPU", True: "/device:CUSTOM:0"}
 _GROUP, _STEP_NAME, _FLOPS, _SOURCE, _OPS = range(1, 6)
@@ -20,8 +26,21 @@ _GROUP, _STEP_NAME, _FLOPS, _SOURCE, _OPS = range(1, 6)
 _STATISTICS = {_GROUP: "group_id", _STEP_NAME: "step_name", _FLOPS: "float_ops", _SOURCE: "source", _OPS: "fused_ops"}
 
 
+def replace_trace(folder: Folder, trace: bytes | None, label: str) -> None:
+    """Writes a trace and removes the label's earlier ones. Each gets a new folder, for the tab caches what it read."""
+    earlier = [f"{TRACES}/{name}" for name in folder.names(TRACES) if name.partition("-")[2] == label]
+    earlier = [inner for inner in earlier if folder.has(f"{inner}/{_TRACE_FILE}")]  # An empty one is another writer's.
+    if trace:
+        folder.write(f"{TRACES}/{datetime.now():%Y_%m_%d_%H_%M_%S_%f}-{label}/{_TRACE_FILE}", trace)
+    for inner in earlier:
+        if all(map(_XPROF_CACHE.match, folder.names(inner))):
+            folder.remove_tree(inner)
+        else:
+            folder.remove(f"{inner}/{_TRACE_FILE}")
+
+
 def xspace(tables: Tables, timings: Sequence[Timing], first_step: int = 0) -> bytes:
-    """Each kernel carries the FLOPs of one execution of all the ops that it ran, and their source line."""
+    """Serialises timings as an XSpace. Each kernel carries its ops' FLOPs for one execution, and their source line."""
     space = XSpace(hostnames=["tfprof"])
     origin = min(timing.start_ns for timing in timings)
     has_kernels = any(timing.accelerator for timing in timings)
@@ -61,7 +80,7 @@ class _Plane:
             event.stats.add(metadata_id=_STEP_NAME, str_value=str(self._first_step + step))
 
     def add_device(self, device: str, timings: list[Timing]) -> None:
-        """Ops that overlap on one line would lose time in the op statistics, without a warning."""
+        """Adds a device's kernels in lanes. Those that overlap on one line would lose time in the op statistics."""
         ops, origin, lines = self._tables.ops, self._origin, self._plane.lines
         numbers = lanes(timings)
         short = device.rpartition("device:")[2]
@@ -96,7 +115,7 @@ class _Plane:
         return self._details[step, flops, stack]
 
     def _source(self, stack: int) -> int:
-        """Text that many events share is stored once, as the name of a statistic."""
+        """The number of a stack's "file:line", or 0. That text is stored once, as the name of a statistic."""
         if stack not in self._sources:
             frames = user_frames(self._tables.stacks[stack])
             self._sources[stack] = number = len(self._plane.stat_metadata) + 1 if frames else 0

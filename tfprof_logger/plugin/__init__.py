@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tensorboard.plugins import base_plugin
 
 
 class Loader(base_plugin.TBLoader):  # type: ignore[misc]
-    def load(self, context: Any) -> Any:
-        """TensorBoard logs what this raises, and goes on without the tab."""
+    def load(self, context: base_plugin.TBContext) -> base_plugin.TBPlugin:
+        """Imports and makes the plugin. If that fails, TensorBoard logs it and goes on without the tab."""
         from .routes import Plugin
 
         return Plugin(context)

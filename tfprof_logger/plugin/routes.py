@@ -6,21 +6,24 @@ import json
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
-from werkzeug import Request
+from werkzeug import Request, Response
 from werkzeug.exceptions import NotFound
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.redaction import without_home, without_secrets
-from tfprof_logger.storage.local_files import Folder
-from .runs import roots_of, runs_in, version_of
+from tfprof_logger.storage.folders import Folder
+from .run_search import roots_of, runs_in, version_of
 
 if TYPE_CHECKING:
+    from _typeshed.wsgi import WSGIApplication
+
     from tfprof_logger.render.page.sections import Sections
 
+_respond: Callable[..., Response] = http_util.Respond
 _PROFILES_KEPT = 4
 _PATIENCE = 1.0  # Seconds for which the list of tabs waits for a search of the log directory.
 
@@ -28,13 +31,13 @@ _PATIENCE = 1.0  # Seconds for which the list of tabs waits for a search of the 
 class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
     plugin_name = "tfprof"
 
-    def __init__(self, context: Any) -> None:
+    def __init__(self, context: base_plugin.TBContext) -> None:
         self._roots = roots_of(context)
         self._runs: dict[str, Folder] = {}
         self._search = threading.Thread()
         self._reading = threading.Lock()
 
-    def frontend_metadata(self) -> Any:
+    def frontend_metadata(self) -> base_plugin.FrontendMetadata:
         return base_plugin.FrontendMetadata(es_module_path="/index.js", tab_name="tfprof")
 
     def is_active(self) -> bool:
@@ -44,7 +47,7 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
             self._search.join(_PATIENCE)
         return bool(self._runs)
 
-    def get_plugin_apps(self) -> dict[str, Any]:
+    def get_plugin_apps(self) -> dict[str, WSGIApplication]:
         return {
             "/index.js": Request.application(self._script),
             "/plotly.js": Request.application(self._plotly),
@@ -57,25 +60,25 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
     def _find_runs(self) -> None:
         self._runs = dict(sorted(runs_in(self._roots), key=lambda run: run[0]))
 
-    def _script(self, request: Request) -> Any:
+    def _script(self, request: Request) -> Response:
         from tfprof_logger.render.page.html import board_script
 
-        return http_util.Respond(request, board_script(), "text/javascript")
+        return _respond(request, board_script(), "text/javascript")
 
-    def _plotly(self, request: Request) -> Any:
+    def _plotly(self, request: Request) -> Response:
         from tfprof_logger.render.page.html import plotly_script
 
         # As bytes of no textual type it is not compressed again for each request, which takes longer than sending it.
-        response = http_util.Respond(request, plotly_script().encode(), "application/octet-stream", expires=3600)
+        response = _respond(request, plotly_script().encode(), "application/octet-stream", expires=3600)
         response.content_type = "text/javascript; charset=utf-8"
         return response
 
-    def _page(self, request: Request) -> Any:
+    def _page(self, request: Request) -> Response:
         from tfprof_logger.render.page.html import page
 
         text = page(self._chosen(request).tables, source=request.args.get("source") != "0")
         attachment = [("Content-Disposition", 'attachment; filename="profile.html"')]
-        return http_util.Respond(request, text, "application/octet-stream", headers=attachment)
+        return _respond(request, text, "application/octet-stream", headers=attachment)
 
     def _listing(self, request: Request) -> str:
         self._find_runs()
@@ -91,7 +94,7 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return self._chosen(request).difference_from(self._chosen(request, "old_"))
 
     def _place(self, request: Request, prefix: str = "") -> tuple[Folder, int | None]:
-        """A run's name is only ever looked up, never made into a path."""
+        """The folder and step that a request names. A run's name is only looked up, never made into a path."""
         name = request.args.get(prefix + "run", ".")
         if name not in self._runs:
             self._find_runs()
@@ -107,14 +110,15 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
 
 @lru_cache(_PROFILES_KEPT)
 def _sections(folder: Folder, step: int | None, version: str) -> Sections:
-    from tfprof_logger.logdir.reading import read_folder
+    """Reads a profile. `version` is only a part of the cache's key."""
+    from tfprof_logger.logdir.directory import read_folder
     from tfprof_logger.render.page.sections import Sections
 
     return Sections(read_folder(folder, step))
 
 
 def _steps(folder: Folder) -> list[str]:
-    from tfprof_logger.logdir.reading import steps_of
+    from tfprof_logger.logdir.steps import steps_of
 
     try:
         return list(map(str, steps_of(folder)))
@@ -122,10 +126,10 @@ def _steps(folder: Folder) -> list[str]:
         return []
 
 
-def _json_route(answer: Callable[[Request], str]) -> Any:
-    """A log that cannot be read is an answer, which the page shows in that run's place."""
+def _json_route(answer: Callable[[Request], str]) -> WSGIApplication:
+    """A route that serves the JSON of `answer`, or its error as JSON, which the page shows in that run's place."""
 
-    def route(request: Request) -> Any:
+    def route(request: Request) -> Response:
         try:
             text = answer(request)
         except NotFound:
@@ -134,6 +138,6 @@ def _json_route(answer: Callable[[Request], str]) -> Any:
             expected = isinstance(error, (ProfileError, OSError))
             message = str(error) if expected else f"{type(error).__name__}: {error}"
             text = json.dumps({"error": without_home(without_secrets(message))})
-        return http_util.Respond(request, text, "application/json")
+        return _respond(request, text, "application/json")
 
     return Request.application(route)

@@ -15,7 +15,7 @@ _NO_MODEL = re.compile(
 )
 
 
-def _natural(path: str) -> list[list[str | int]]:
+def _natural_order(path: str) -> list[list[str | int]]:
     """A sort key that puts version 10 after version 9."""
     split = (re.split(r"([0-9]{1,30})", part) for part in path.split("/"))
     return [[int(piece) if at % 2 else piece for at, piece in enumerate(pieces)] for pieces in split]
@@ -26,7 +26,7 @@ def _looks_like_model(name: str) -> bool:
 
 
 def models_at(path: str) -> list[str]:
-    """Never empty: a path that leads to no model is returned as it is, and reading it then says why."""
+    """The models that a path stands for. If there is none, the path itself, so that reading it says why."""
     expanded = os.path.expanduser(path)
     try:
         with storage.reading(path):
@@ -41,7 +41,7 @@ def models_at(path: str) -> list[str]:
 def _matching(pattern: str) -> list[str]:
     found: dict[str, None] = {}
     searched = None
-    for match in sorted(storage.matches(pattern), key=_natural):
+    for match in sorted(storage.matches(pattern), key=_natural_order):
         if searched and match.startswith(searched):
             continue
         if storage.is_folder(match):
@@ -53,7 +53,7 @@ def _matching(pattern: str) -> list[str]:
 
 
 def models_in(root: str) -> list[str]:
-    """A folder that cannot be listed, or that has a SavedModel's weights but no graph, is among them."""
+    """The models at any depth in a folder, and the folders that cannot be listed or hold weights but no graph."""
     found = []
     pending: list[tuple[str, tuple[str, ...]]] = [(root, ())]
     while pending:
@@ -70,10 +70,11 @@ def models_in(root: str) -> list[str]:
         files = [name for name, is_folder in names.items() if not is_folder and _looks_like_model(name)]
         found += [storage.joined(folder, name) for name in files] or ([folder] if names.get("variables") else [])
         pending += [(storage.joined(folder, name), above) for name, is_folder in names.items() if is_folder]
-    return sorted(found, key=_natural)
+    return sorted(found, key=_natural_order)
 
 
 def _listed(folder: str) -> dict[str, bool] | None:
+    """The entries that a search looks at, or None if the folder cannot be listed."""
     try:
         with storage.reading(folder):
             if storage.is_web(folder) and storage.is_file(storage.joined(folder, SAVED_MODEL_FILES[0])):

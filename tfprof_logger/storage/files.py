@@ -10,9 +10,7 @@ from typing import IO, Any
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.redaction import shown_path
-from .local_files import Folder
 from .paths import LOG, MODEL_FILE, is_remote
-from .web import web_client
 
 MOST_GROWTH = 100  # Times an archive's size. Weights hardly compress, and a graph by 10 to 40 times.
 MOST_DOWNLOADED_BYTES = 64 << 30
@@ -29,7 +27,7 @@ def joined(folder: str, name: str) -> str:
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
-    """Turns a failure of storage into a message. Each remote file system has error classes of its own."""
+    """Turns a failure to read `path` into a ProfileError. At a URL any error counts: each store has its own classes."""
     try:
         yield
     except (ProfileError, MemoryError):
@@ -42,9 +40,9 @@ def reading(path: str) -> Iterator[None]:
 
 
 def _problem(error: BaseException) -> str:
-    """fsspec reports any failure of a web server as a missing file, with the real one as its cause."""
+    """What went wrong, in words that follow the path."""
     is_missing = isinstance(error, FileNotFoundError)
-    error = (is_missing and error.__cause__) or error
+    error = (is_missing and error.__cause__) or error  # fsspec wraps any failure of a web server as a missing file.
     status = getattr(error, "status", None)
     if isinstance(error, FileNotFoundError) or status in (404, 410) or (is_missing and isinstance(error, KeyError)):
         return "does not exist. Check the path"
@@ -56,26 +54,33 @@ def _problem(error: BaseException) -> str:
 
 
 def _remote(url: str) -> tuple[Any, str]:
+    """fsspec's file system for a URL, and the path within it."""
     import fsspec
+
+    from .web import web_client
 
     settings = {"get_client": web_client} if is_web(url) else {}
     file_system, inner = fsspec.core.url_to_fs(url, **settings)
     return file_system, inner
 
 
+def url_exists(url: str) -> bool:
+    with reading(url):
+        file_system, inner = _remote(url)
+        return bool(file_system.exists(inner))
+
+
 def is_file(path: str) -> bool:
     if not is_remote(path):
         return os.path.isfile(path)
     file_system, inner = _remote(path)
-    if not is_web(path):
-        return bool(file_system.isfile(inner))
-    return _web_info(file_system, inner) is not None
+    return _web_info(file_system, inner) is not None if is_web(path) else bool(file_system.isfile(inner))
 
 
-def _web_info(file_system: Any, url: str) -> Any:
-    """None if there is nothing at a URL. A server that is down is an error, so that it is not asked again and again."""
+def _web_info(file_system: Any, url: str) -> dict[str, object] | None:
+    """What a server tells of a URL, or None if nothing is there. A server that is down raises, to end the asking."""
     try:
-        return file_system.info(url)
+        return dict(file_system.info(url))
     except FileNotFoundError as error:
         if getattr(error.__cause__, "status", 500 if error.__cause__ else 404) in (400, 401, 403, 404, 410):
             return None  # A store may refuse to say whether a file exists.
@@ -114,7 +119,7 @@ def matches(pattern: str) -> list[str]:
 
 @contextmanager
 def opened(path: str) -> Iterator[tuple[IO[bytes], int]]:
-    """A stream that can seek, and its size."""
+    """Opens a file to read. Gives a stream that can seek, and its size."""
     path = os.path.expanduser(path)
     with reading(path), ExitStack() as stack:
         if is_remote(path):
@@ -129,6 +134,7 @@ def opened(path: str) -> Iterator[tuple[IO[bytes], int]]:
 
 
 def _remote_stream(url: str, stack: ExitStack) -> IO[bytes]:
+    """Opens a URL. From a web server that cannot serve a part of a file, the whole is downloaded first."""
     file_system, inner = _remote(url)
     stream: IO[bytes] = stack.enter_context(file_system.open(inner, "rb", block_size=_BLOCK))
     if not is_web(url) or _serves_ranges(stream):
@@ -151,29 +157,3 @@ def _serves_ranges(stream: IO[bytes]) -> bool:
     except ValueError:
         return False
     return True
-
-
-class _RemoteFiles:
-    """The part of `tf.io.gfile` that reading a `Folder` needs."""
-
-    @staticmethod
-    @contextmanager
-    def GFile(url: str, mode: str) -> Iterator[IO[bytes]]:  # noqa: N802
-        with opened(url) as (stream, _):
-            yield stream
-
-    @staticmethod
-    def exists(url: str) -> bool:
-        with reading(url):
-            file_system, inner = _remote(url)
-            return bool(file_system.exists(inner))
-
-    @staticmethod
-    def listdir(url: str) -> list[str]:
-        with reading(url):
-            return list(entries(url))
-
-
-def folder_at(path: str) -> Folder:
-    """A local or remote folder, to be read."""
-    return Folder(path, _RemoteFiles) if is_remote(path) else Folder(path)

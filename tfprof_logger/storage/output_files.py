@@ -6,8 +6,8 @@ import os
 import re
 
 from tfprof_logger.errors import ProfileError
-from .atomic import write_atomically
 from .diagnosis import is_saved_profile
+from .folders import Folder
 from .paths import MODEL_FILE, SAVED_MODEL_FILES, is_remote
 from .text import decoded
 
@@ -41,13 +41,15 @@ def _may_belong_to_a_model(file: str) -> bool:
 
 
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replaces a file whole, or appends to a pipe or device."""
     path = writable_path(path)
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         if _OPEN_STREAM.fullmatch(path) or (os.path.exists(path) and not os.path.isfile(path)):
-            with open(path, "ab") as file:  # A pipe, a device or what one is redirected to must not be replaced.
+            with open(path, "ab") as file:  # Also the file that a stream such as /dev/stderr is redirected to.
                 file.write(data)
         else:
-            write_atomically(os.path.realpath(path), data)
+            folder, name = os.path.split(os.path.realpath(path))
+            Folder(folder).write(name, data)
     except OSError as error:
         raise ProfileError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,4 +1,4 @@
-"""What a path's text alone says, for those who read models and those who must not write over one."""
+"""What can be told from a path's text alone: whether it is a URL, is hidden, or is named as a model."""
 
 import re
 
@@ -14,5 +14,5 @@ def is_remote(path: str) -> bool:
 
 
 def is_hidden(name: str) -> bool:
-    """Whether a search passes over a file. A checkpoint that is saved to a bare folder has its graph in ".meta"."""
+    """Whether a search skips a file. It keeps ".meta", the graph of a checkpoint that was saved with no prefix."""
     return name.startswith(".") and name != ".meta"

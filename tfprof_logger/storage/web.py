@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-PATIENCE_SECONDS = 30  # For a connection, and for each next byte. A download as a whole may take any time.
+PATIENCE_SECONDS = 30  # The wait for a connection, and for each next byte. A whole download may take any time.
 RETRY_SECONDS = (0.25, 0.5, 1, 2)
 _LONGEST_WAIT = 10
 _BUSY = (429, 500, 502, 503, 504)
 
 
 async def web_client(**settings: Any) -> Any:
-    """A session that follows the proxy variables and retries a busy server. `settings` are the user's, and win."""
+    """An aiohttp session that honours proxy variables and retries a busy server. The user's `settings` win."""
     import aiohttp
 
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=PATIENCE_SECONDS, sock_read=PATIENCE_SECONDS)

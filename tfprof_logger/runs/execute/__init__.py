@@ -1,1 +1,1 @@
-"""All that executes a model."""
+"""Runs a model, to time its ops or to profile its Python."""

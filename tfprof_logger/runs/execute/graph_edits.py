@@ -1,4 +1,4 @@
-"""Fits a workload's graph to a variant, and to being traced."""
+"""Edits a workload's GraphDef so that it runs as a variant asks and its ops show in the trace."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from tfprof_logger.ir.program import split_tensor_name
+from tfprof_logger.ir.reach import reached
 from .variants import Variant
 from .workload import Workload
 
@@ -30,7 +31,7 @@ def adapted_graph(workload: Workload, variant: Variant) -> Any:
             if mark in item.attr:
                 del item.attr[mark]
     compiled = [f.signature.name for f in functions if MUST_COMPILE in f.attr and f.attr[MUST_COMPILE].b]
-    for function in _called_from(graph, compiled).values():  # One that was first traced outside XLA is marked.
+    for function in _called_from(graph, compiled).values():  # One first traced outside XLA asks to be lowered.
         for node in function.node_def:
             if _LOWERS in node.attr:
                 del node.attr[_LOWERS]
@@ -44,17 +45,15 @@ def adapted_graph(workload: Workload, variant: Variant) -> Any:
 
 
 def _ancestors(graph: Any, names: list[str]) -> set[str]:
+    def op_names(tensors: Iterable[str]) -> list[str]:
+        return [split_tensor_name(tensor.removeprefix("^"))[0] for tensor in tensors]
+
     inputs = {node.name: node.input for node in graph.node}
-    found = set()
-    while names:
-        if (name := split_tensor_name(names.pop().removeprefix("^"))[0]) not in found:
-            found.add(name)
-            names += inputs.get(name, ())
-    return found
+    return reached(op_names(names), lambda name: op_names(inputs.get(name, ())))
 
 
 def _drop_unused_functions(graph: Any, keep_twins: bool) -> None:
-    """Most of a SavedModel's functions serve no signature, and TensorFlow is slow to import them."""
+    """Removes the functions that nothing calls. A SavedModel has many, and TensorFlow is slow to import them."""
     twins = [
         function.signature.name for function in graph.library.function if keep_twins and _HAS_TWIN in function.attr
     ]
@@ -66,13 +65,10 @@ def _drop_unused_functions(graph: Any, keep_twins: bool) -> None:
 
 
 def _called_from(graph: Any, names: list[str]) -> dict[str, Any]:
-    """These functions, and all that they call."""
-    functions, found = {function.signature.name: function for function in graph.library.function}, {}
-    while names:
-        if (name := names.pop()) in functions and name not in found:
-            found[name] = functions[name]
-            names += _callees(functions[name].node_def)
-    return found
+    """The named functions and all that they call, by name."""
+    functions = {function.signature.name: function for function in graph.library.function}
+    found = reached(names, lambda name: _callees(functions[name].node_def) if name in functions else ())
+    return {name: functions[name] for name in found if name in functions}
 
 
 def _callees(nodes: Iterable[Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Workloads from a GraphDef, a MetaGraphDef or a `tf.Graph`. Files need no TensorFlow for this."""
+"""Makes a workload of a GraphDef, a MetaGraphDef or a `tf.Graph`. Only the last needs TensorFlow."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MAIN_OPS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 
 
 def saved_workload(message: Any, file: str, step: Step) -> Workload:
-    """The weights come from the checkpoint that belongs to `file`, or failing that from their initialisers."""
+    """The workload of a GraphDef or MetaGraphDef, with the weights of `file`'s checkpoint, else its initialisers'."""
     if not hasattr(message, "graph_def"):
         return Workload(message.SerializeToString(), [Step(_initialisers(message), {})], step)
     folder = os.path.dirname(os.path.abspath(file))
@@ -30,7 +30,7 @@ def saved_workload(message: Any, file: str, step: Step) -> Workload:
     saver = message.saver_def
     if checkpoint and saver.restore_op_name:
         setup = [
-            _initialise(message, _VARIABLES[1:]),
+            _initialising_step(message, _VARIABLES[1:]),
             Step([saver.restore_op_name], {saver.filename_tensor_name: checkpoint}),
         ]
     elif any(node.HasField("variable") for node in message.object_graph_def.nodes):
@@ -39,13 +39,13 @@ def saved_workload(message: Any, file: str, step: Step) -> Workload:
             "Pass a whole SavedModel, unpacked in a local folder."
         )
     else:
-        setup = [_initialise(message, _VARIABLES)]
+        setup = [_initialising_step(message, _VARIABLES)]
     setup.append(Step(_main_ops(message), assets))
     return Workload(message.graph_def.SerializeToString(), setup, step._replace(feeds={**assets, **step.feeds}))
 
 
 def live_graph_workload(graph: Any, session: Any, step: Step) -> Workload:
-    """With a session, the variables start from their values in it."""
+    """The workload of a `tf.Graph`. Given a session, the variables start from their values in it."""
     keys = [] if graph.building_function else [*_VARIABLES, *_MAIN_OPS]
     with graph.as_default():
         exported = tensorflow().compat.v1.train.export_meta_graph(collection_list=keys)
@@ -60,30 +60,30 @@ def live_graph_workload(graph: Any, session: Any, step: Step) -> Workload:
     return workload._replace(setup=[workload.setup[0]._replace(feeds=values), *workload.setup[1:]])
 
 
-def _collection(meta_graph: Any, key: str) -> list[Any]:
+def _collection(meta_graph: meta_graph_pb2.MetaGraphDef, key: str) -> list[Any]:
     if key not in meta_graph.collection_def or not (kind := meta_graph.collection_def[key].WhichOneof("kind")):
         return []
     return list(getattr(meta_graph.collection_def[key], kind).value)
 
 
-def _initialise(meta_graph: Any, keys: tuple[str, ...]) -> Step:
+def _initialising_step(meta_graph: meta_graph_pb2.MetaGraphDef, keys: tuple[str, ...]) -> Step:
     records = [record for key in keys for record in _collection(meta_graph, key)]
     return Step([variable_pb2.VariableDef.FromString(record).initializer_name for record in records], {})
 
 
 def _initialisers(graph_def: Any) -> list[str]:
-    """A bare GraphDef has no collections, but TensorFlow names a variable's initialiser after it."""
+    """Finds the variables' initialisers by their names, because a bare GraphDef does not list them."""
     assigning = (node for node in graph_def.node if node.op in ("Assign", "AssignVariableOp") and node.input)
     return [node.name for node in assigning if node.name == f"{node.input[0]}/Assign"]
 
 
-def _assets(meta_graph: Any) -> Iterator[Any]:
+def _assets(meta_graph: meta_graph_pb2.MetaGraphDef) -> Iterator[meta_graph_pb2.AssetFileDef]:
     yield from meta_graph.asset_file_def
     for packed in _collection(meta_graph, "saved_model_assets"):
         yield meta_graph_pb2.AssetFileDef.FromString(packed.value)
 
 
-def _main_ops(meta_graph: Any) -> list[str]:
+def _main_ops(meta_graph: meta_graph_pb2.MetaGraphDef) -> list[str]:
     if "__saved_model_init_op" in meta_graph.signature_def:
         return [output.name for output in meta_graph.signature_def["__saved_model_init_op"].outputs.values()]
     return next((names for key in _MAIN_OPS if (names := _collection(meta_graph, key))), [])

@@ -15,7 +15,7 @@ MOST_INPUT_BYTES = 4 << 30
 
 
 def as_array(given: Any) -> Any:
-    """None for a TensorSpec."""
+    """An example input as a NumPy array, or None for a spec, which has no data."""
     if has_no_data(given):
         return None
     if hasattr(given, "numpy"):
@@ -23,14 +23,14 @@ def as_array(given: Any) -> Any:
     return np.asarray(given)
 
 
-def has_data(examples: Any) -> bool:
+def has_data(examples: object) -> bool:
     """Whether a nest of examples holds anything but specs."""
     examples = list(examples.values()) if isinstance(examples, Mapping) else examples
     return any(map(has_data, examples)) if isinstance(examples, (list, tuple)) else not has_no_data(examples)
 
 
 def named_examples(examples: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
-    """For a graph, which takes one dict by name, or all of its inputs in order."""
+    """A graph's example inputs by name. They are given as one dict, or all in order."""
     if len(examples) == 1 and isinstance(examples[0], Mapping):
         return {str(getattr(key, "name", key)).removesuffix(":0"): value for key, value in examples[0].items()}
     if examples and len(examples) != len(names):
@@ -42,7 +42,7 @@ def named_examples(examples: Sequence[Any], names: Sequence[str]) -> dict[str, A
 
 
 def made_array(name: str, tensor: TensorInfo, value: Any = None) -> Any:
-    """Integers are 1, which is a valid index, length and mask. A boolean is true, unless it is a lone flag."""
+    """Makes up an input's data. Integers are 1, a valid index, length and mask. Booleans are true, but for a scalar."""
     if tensor.shape is None or tensor.bytes is None:
         raise ProfileError(
             f"The input '{name}' has a dimension of unknown size, so no data can be made for it. "

@@ -10,15 +10,22 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfprof_logger.errors import ProfileError, listing, warn
 from tfprof_logger.frontends.tensorflow.bridge.keras_state import inner_layers
 from tfprof_logger.frontends.tensorflow.live.keras_objects import is_keras
-from .nested_profiles import Call, run_profiled
+from .nested_profiles import ProfiledCall, run_profiled
 
 _MODEL_METHODS = ("fit", "predict", "evaluate", "call")
 _ABSENT = object()
+
+
+class _Replacement(NamedTuple):
+    owner: object
+    attribute: str
+    wrapper: Callable[..., Any]
+    previous: Any  # What the owner's own dict held, or _ABSENT.
 
 
 class Instrumented:
@@ -28,13 +35,13 @@ class Instrumented:
         self.stats: dict[str, pstats.Stats] = {}
         self.__wrapped__ = self._call = target
         self._options, self._emit = options, emit
-        self._replaced: list[tuple[Any, str, Any, Any]] = []
+        self._replaced: list[_Replacement] = []
         self._active = True
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._call(*arguments, **keywords)
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Instrumented | MethodType:
         return self if instance is None else MethodType(self, instance)
 
     def __getattr__(self, name: str) -> Any:
@@ -52,26 +59,26 @@ class Instrumented:
         while self._replaced:
             owner, attribute, wrapper, previous = self._replaced.pop()
             if vars(owner).get(attribute) is wrapper:
-                while (undone := getattr(previous, "_instrumented", None)) and not undone[0]._active:
-                    previous = undone[1]
+                while (by := getattr(previous, "_instrumented_by", None)) and not by._active:
+                    previous = previous._previous  # That wrapper was undone while this one covered it.
                 if previous is _ABSENT:
                     del vars(owner)[attribute]
                 else:
                     vars(owner)[attribute] = previous
 
-    def _replace(self, owner: Any, attribute: str, name: str) -> None:
-        """Goes past `__setattr__`, where Keras would track the wrapper as a part of the model."""
+    def _replace(self, owner: object, attribute: str, name: str) -> None:
+        """Wraps a method in place. It avoids `__setattr__`, where Keras would track the wrapper as model state."""
         wrapper: Any = self._wrapper(getattr(owner, attribute), name)
         previous = vars(owner).get(attribute, _ABSENT)
-        wrapper._instrumented = self, previous
-        self._replaced.append((owner, attribute, wrapper, previous))
+        wrapper._instrumented_by, wrapper._previous = self, previous
+        self._replaced.append(_Replacement(owner, attribute, wrapper, previous))
         vars(owner)[attribute] = wrapper
 
     def _wrapper(self, function: Callable[..., Any], name: str) -> Callable[..., Any]:
         @functools.wraps(function, updated=())
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
             if self._active:
-                return run_profiled(Call(name, self._options, self._report), function, arguments, keywords)
+                return run_profiled(ProfiledCall(name, self._options, self._report), function, arguments, keywords)
             return function(*arguments, **keywords)
 
         return wrapper
@@ -108,7 +115,7 @@ def instrument(
         limit: How many functions to print. None prints all.
         profiler_options: Arguments of `cProfile.Profile`: timer, timeunit, subcalls and builtins.
     """
-    _check(sort, profiler_options)
+    _check_options(sort, profiler_options)
     if layers and not is_keras(model):
         raise ProfileError(f"layers=True needs a Keras model, not a {type(model).__name__}.")
     names = _method_names(model, methods)
@@ -136,8 +143,8 @@ def instrument(
     return result
 
 
-def _check(sort: Any, profiler_options: dict[str, Any]) -> None:
-    """A mistake shows now, and not after a long call."""
+def _check_options(sort: str, profiler_options: dict[str, Any]) -> None:
+    """Checks the options now, so that a mistake does not show only after a long call."""
     keys = pstats.Stats().get_sort_arg_defs()
     if sort not in keys:
         raise ProfileError(f"Profiles cannot be sorted by {sort!r}. Use one of: {listing(pstats.SortKey)}.")
@@ -147,7 +154,7 @@ def _check(sort: Any, profiler_options: dict[str, Any]) -> None:
         raise ProfileError(f"cProfile does not take these arguments: {error}.") from None
 
 
-def _method_names(model: Any, methods: Sequence[str] | str | None) -> list[str]:
+def _method_names(model: object, methods: Sequence[str] | str | None) -> list[str]:
     if methods is None:
         if not callable(model):
             raise ProfileError(f"A {type(model).__name__} cannot be called. Name its methods with methods=[...].")

@@ -1,10 +1,10 @@
-"""Workloads from a concrete function: a graph that calls it on copies of all that it captured."""
+"""Makes a workload of a concrete function: a graph that calls it on copies of all that it captured."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
@@ -15,8 +15,16 @@ from .workload import Step, Workload
 _CALL = "tfprof_call"
 
 
+class _Snapshot(NamedTuple):
+    """The value of one input of the function."""
+
+    kind: Literal["constant", "tensor", "variable", "table", "mutable table"]
+    arrays: list[tuple[Any, Any]]  # Each with its dtype. A table has two: keys and values.
+    shape: Any = None  # Of the variable that is to hold a tensor or variable.
+
+
 def function_workload(function: Any, library: Any, arguments: Sequence[Any], fetched: Sequence[str]) -> Workload:
-    """`arguments` are arrays and variables. `fetched` names outputs in the function's own graph."""
+    """The workload of one call with arrays and variables. `fetched` names outputs in the function's own graph."""
     tf = tensorflow()
     definition = function.function_def
     nodes = [node for each in (definition, *library.function) for node in each.node_def]
@@ -24,10 +32,10 @@ def function_workload(function: Any, library: Any, arguments: Sequence[Any], fet
     with tf.init_scope():
         if not tf.executing_eagerly() and function.captured_inputs:
             raise ProfileError("Eager execution is off, so only a session has the weights. Pass it, with outputs=.")
-        contents = [_contents(tf, item, inner, nodes) for item, inner in zip(inputs, function.inputs, strict=True)]
+        snapshots = [_snapshot(tf, item, inner, nodes) for item, inner in zip(inputs, function.inputs, strict=True)]
     feeds: dict[str, Any] = {}
     with tf.Graph().as_default() as graph, tf.name_scope("tfprof_input"):
-        copies, fills = zip(*(_copy(tf, *content, feeds) for content in contents), strict=True) if inputs else ((), ())
+        copies, fills = zip(*(_copy(tf, each, feeds) for each in snapshots), strict=True) if inputs else ((), ())
         setup = Step([fill.name for fill in fills if fill is not None], feeds)
     graph_def = graph.as_graph_def()
     graph_def.library.CopyFrom(library)
@@ -44,11 +52,12 @@ def function_workload(function: Any, library: Any, arguments: Sequence[Any], fet
     return Workload(graph_def.SerializeToString(), [setup], Step([*fetches, "^" + _CALL], {}), _CALL + "/")
 
 
-def _contents(tf: Any, item: Any, inner: Any, nodes: list[Any]) -> tuple[str, Any, list[tuple[Any, Any]]]:
-    """How to copy an input of the function: its kind, what else `_copy` needs, and arrays with their dtypes."""
+def _snapshot(tf: Any, item: Any, inner: Any, nodes: list[Any]) -> _Snapshot:
+    """Reads the value of `item`, which the function knows as the tensor `inner`."""
     if inner.dtype.is_numpy_compatible:
         is_constant = isinstance(item, tf.Tensor) and item.shape.rank == 0
-        return "constant" if is_constant else "tensor", inner.shape, [(_array(item), inner.dtype)]
+        array = item.numpy() if hasattr(item, "numpy") else item
+        return _Snapshot("constant" if is_constant else "tensor", [(array, inner.dtype)], inner.shape)
     handle = getattr(item, "handle", item)
     if inner.dtype == tf.resource:
         lookups = [node for node in nodes if node.op.startswith("LookupTable") and "Tout" in node.attr]
@@ -59,10 +68,10 @@ def _contents(tf: Any, item: Any, inner: Any, nodes: list[Any]) -> tuple[str, An
             if exported[0].shape[1:] == [1]:  # A dense table gives each scalar an axis.
                 exported = [part[:, 0] if part.shape[1] == 1 else part for part in exported]
             changes = any(node.op in ("LookupTableInsertV2", "LookupTableRemoveV2") for node in nodes)
-            return "table", changes, [(part.numpy(), part.dtype) for part in exported]
+            return _Snapshot("mutable table" if changes else "table", [(part.numpy(), part.dtype) for part in exported])
         if held := variable_behind(handle):
             value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=held.dtype)
-            return "variable", getattr(item, "shape", None), [(value.numpy(), value.dtype)]
+            return _Snapshot("variable", [(value.numpy(), value.dtype)], value.shape)
     raise ProfileError(
         f"The function's input '{inner.op.name}' is state that cannot be copied, such as an iterator or a summary "
         "writer. Measure a function that takes one batch of tensors and leaves that state out."
@@ -70,34 +79,32 @@ def _contents(tf: Any, item: Any, inner: Any, nodes: list[Any]) -> tuple[str, An
 
 
 def _is_table_of(tf: Any, handle: Any, keys: int, values: int) -> bool:
-    """An export with the wrong types aborts the process. A lookup checks the types, and then the shapes."""
+    """Whether a handle is a table of these dtypes. A lookup tells, where a wrong export would abort the process."""
     try:
         tf.raw_ops.LookupTableFindV2(table_handle=handle, keys=tf.zeros([0], keys), default_value=tf.zeros([], values))
     except tf.errors.OpError as error:
+        # The dtypes are checked first, so an error about shapes means that they match.
         return re.search("Expected (key )?shape|must end with the table's key shape", error.message) is not None
     return True
 
 
-def _array(item: Any) -> Any:
-    return item.numpy() if hasattr(item, "numpy") else item
-
-
-def _copy(tf: Any, kind: str, detail: Any, arrays: list[tuple[Any, Any]], feeds: dict[str, Any]) -> tuple[Any, Any]:
-    """A tensor to pass to the function, and the op that fills what is behind it."""
-    (array, dtype), shape = arrays[0], getattr(arrays[0][0], "shape", ())
+def _copy(tf: Any, snapshot: _Snapshot, feeds: dict[str, Any]) -> tuple[Any, Any]:
+    """Builds a tensor to pass to the function, and the op that fills it from what this adds to `feeds`."""
+    kind, arrays, shape = snapshot
+    array, dtype = arrays[0]
     if kind == "constant":
         return tf.constant(array, dtype), None
     fed = [tf.compat.v1.placeholder(dtype) for _, dtype in arrays]
     feeds.update((placeholder.name, array) for placeholder, (array, _) in zip(fed, arrays, strict=True))
     name = fed[0].op.name
-    if kind == "table":
+    if kind in ("table", "mutable table"):
         table = {"key_dtype": dtype, "value_dtype": arrays[1][1], "shared_name": name}
         if value_shape := arrays[1][0].shape[1:]:
             handle = tf.raw_ops.MutableHashTableOfTensorsV2(value_shape=value_shape, **table)
         else:
-            handle = (tf.raw_ops.MutableHashTableV2 if detail else tf.raw_ops.HashTableV2)(**table)
+            handle = (tf.raw_ops.HashTableV2 if kind == "table" else tf.raw_ops.MutableHashTableV2)(**table)
         return handle, tf.raw_ops.LookupTableImportV2(table_handle=handle, keys=fed[0], values=fed[1])
     # An input is kept in a variable too. The optimiser would not trust the shape of one that is fed.
-    handle = tf.raw_ops.VarHandleOp(dtype=dtype, shape=shape if kind == "variable" else detail, shared_name=name)
+    handle = tf.raw_ops.VarHandleOp(dtype=dtype, shape=shape, shared_name=name)
     fill = tf.raw_ops.AssignVariableOp(resource=handle, value=fed[0])
     return handle if kind == "variable" else tf.raw_ops.ReadVariableOp(resource=handle, dtype=dtype), fill

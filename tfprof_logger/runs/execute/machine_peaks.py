@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from time import perf_counter
 from typing import Any
@@ -10,13 +11,13 @@ from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from tfprof_logger.tables.rows import Peaks
 
 _TRIES = 5
-_LONG_ENOUGH = 0.01  # Seconds, beside which starting a step costs little.
+_LONG_ENOUGH = 0.01  # Seconds. Starting a step costs little beside this.
 _STREAMED = 2**24  # Floats in each of two arrays: 128 MB, which is past most caches.
 
 
 @cache
 def measured_peaks(config: bytes) -> Peaks:
-    """The best of a few float32 matrix products, and of a few additions in place."""
+    """FLOPs and bytes a second, from the best of a few float32 matrix products and of a few additions in place."""
     for side in (1000, 2000, 4000, 8000):  # Powers of two collide in the cache, and can be half as fast.
         product = _best_seconds(config, (side, side), lambda a, b: a.assign(tensorflow().matmul(b, b)))
         if product > _LONG_ENOUGH:
@@ -25,7 +26,7 @@ def measured_peaks(config: bytes) -> Peaks:
     return Peaks(2 * side**3 / product, 3 * 4 * _STREAMED / addition, measured=True)
 
 
-def _best_seconds(config: bytes, shape: tuple[int, ...], work: Any) -> float:
+def _best_seconds(config: bytes, shape: tuple[int, ...], work: Callable[[Any, Any], object]) -> float:
     tf = tensorflow()
     v1 = tf.compat.v1
     with tf.Graph().as_default(), v1.Session(config=v1.ConfigProto.FromString(config)) as session:

@@ -20,14 +20,14 @@ _THREAD = threading.local()
 _pause = partial(_MONITORING.set_events, _MONITORING.PROFILER_ID, 0) if _MONITORING else partial(sys.setprofile, None)
 
 
-class Call:
+class ProfiledCall:
     """One profiled call. The calls inside it have their own profiles, which are added to its profile."""
 
     def __init__(self, name: str, options: Mapping[str, Any], report: Callable[[str, pstats.Stats], None]) -> None:
         self._name, self._report = name, report
         self._profiler = cProfile.Profile(**options)
-        self._inner: Any = None
-        self.outer: Call | None = getattr(_THREAD, "call", None)
+        self._inner: pstats.Stats | None = None
+        self.outer: ProfiledCall | None = getattr(_THREAD, "call", None)
         self.resume = partial(
             self._profiler.enable, **{k: options[k] for k in ("subcalls", "builtins") if k in options}
         )
@@ -57,8 +57,8 @@ class Call:
         self._report(self._name, stats)
 
 
-def run_profiled(call: Call, function: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
-    """The outer profiler stops and starts again within this one frame, so that its stack stays in step."""
+def run_profiled(call: ProfiledCall, function: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
+    """Calls a function under its profiler. The outer one pauses and resumes in this frame, to keep its stack right."""
     if not call.can_start():
         return function(*arguments, **keywords)
     if call.outer:
@@ -75,7 +75,7 @@ def run_profiled(call: Call, function: Callable[..., Any], arguments: Any, keywo
 
 
 def _graft(inner: Any, outer: Any) -> None:
-    """The outer profile saw the inner calls as time spent in `run_profiled`. They become its callees."""
+    """Adds inner calls' stats to the outer's, as callees of `run_profiled`, where the outer saw their time go."""
     joint = cProfile.label(run_profiled.__code__)
     longest = max(entry[3] for entry in outer.stats.values())
     if joint in outer.stats:
@@ -87,4 +87,4 @@ def _graft(inner: Any, outer: Any) -> None:
                 callers[joint] = calls, primitive, own, total
     outer.add(inner)
     for function, (primitive, calls, own, total, callers) in outer.stats.items():
-        outer.stats[function] = primitive, calls, own, min(total, longest), callers  # It may be open in both.
+        outer.stats[function] = primitive, calls, own, min(total, longest), callers  # Both may have timed it.

@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """Counts the runs of all variants, with their warm-up."""
+    """How many runs are done, over all variants and with the warm-up runs."""
 
     variant: str
     done: int
@@ -35,7 +35,7 @@ class Progress(NamedTuple):
 
 
 @dataclass
-class Result:
+class VariantResult:
     variant: Variant
     settings: dict[str, str] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
@@ -44,37 +44,36 @@ class Result:
     note: str = ""
 
 
-Callback = Callable[[Progress], bool | None]
+OnProgress = Callable[[Progress], bool | None]  # False cancels the measurement.
 
 
-def run_variants(workload: Workload, for_xla: Workload, schedule: Schedule, report: Callback) -> list[Result]:
-    """A variant that cannot run gets a note, unless none can."""
+def run_variants(workload: Workload, for_xla: Workload, schedule: Schedule, report: OnProgress) -> list[VariantResult]:
+    """Measures each variant. One that fails gets a note and a warning; if all fail, the first error is raised."""
     if not is_installed():
-        tensorflow("Measuring")
-    each, results, errors = schedule.warmup + schedule.runs, list[Result](), []
+        tensorflow("Measuring")  # Raises the error that says how to install it.
+    each, results, errors = schedule.warmup + schedule.runs, list[VariantResult](), {}
     try:
         for number, variant in enumerate(schedule.variants):
             find_peaks = schedule.find_peaks and not any(result.samples for result in results)
-            results.append(result := Result(variant))
+            results.append(result := VariantResult(variant))
             first = Progress(variant.name, number * each, len(schedule.variants) * each)
             job = Job(for_xla if variant.xla else workload, variant, schedule.runs, schedule.warmup, find_peaks)
             try:
                 _collect(job, result, first, report)
             except ProfileError as error:
-                errors.append(error)
+                errors[variant.name] = error
                 result.note = str(error)
     except KeyboardInterrupt:
         for result in results[-1:]:
             result.note = f"{CANCELLED} after {len(result.samples)} of {schedule.runs} runs."
     if len(errors) == len(schedule.variants) and not any(result.samples for result in results):
-        raise errors[0]
-    for result in results:
-        if result.note in map(str, errors):
-            warn(f"The variant '{result.variant.name}' failed. {result.note}")
+        raise errors[schedule.variants[0].name]
+    for name, failure in errors.items():
+        warn(f"The variant '{name}' failed. {failure}")
     return results
 
 
-def _collect(job: Job, result: Result, progress: Progress, report: Callback) -> None:
+def _collect(job: Job, result: VariantResult, progress: Progress, report: OnProgress) -> None:
     # A process that has not started TensorFlow is left that way, so that it can still choose its own settings.
     run = run_here if is_loaded() and not job.variant.needs_worker else run_in_worker
     start = perf_counter_ns()

@@ -36,7 +36,7 @@ class Sample(NamedTuple):
     trace: bytes  # The RunMetadata of the next run.
 
 
-# The settings in force, None for each warm-up run, the samples, and the peaks.
+# What a job yields, in order: the settings in force, None for each warm-up run, the samples, and the peaks.
 Events = Generator[dict[str, str] | Sample | Peaks | None, None, None]
 
 
@@ -80,7 +80,7 @@ def _config(variant: Variant) -> Any:
     config = eager_config()
     config.allow_soft_placement = True
     optimizer = config.graph_options.optimizer_options
-    optimizer.do_function_inlining = True  # As a tf.function runs.
+    optimizer.do_function_inlining = True  # A tf.function runs with it on.
     if variant.xla:  # For the ops outside calls, as in a version 1 graph.
         optimizer.global_jit_level, optimizer.cpu_global_jit = optimizer.ON_1, True
     if not variant.optimizer:
@@ -90,7 +90,7 @@ def _config(variant: Variant) -> Any:
 
 
 def _fetches(graph: Any, names: Sequence[str]) -> Iterator[Any]:
-    """An op stands for all of its outputs, and "^op" for its side effects alone."""
+    """The ops and tensors to fetch. An op's name stands for all of its outputs, and "^op" for its effects alone."""
     for name in names:
         item = graph.as_graph_element(name.removeprefix("^"))
         yield getattr(item, "op", item)
@@ -109,7 +109,7 @@ def _settings(tf: Any) -> dict[str, str]:
 
 
 def _cause(message: str) -> str:
-    """TensorFlow's message without the stack that it may hold."""
+    """Why a run failed: a remedy for a known failure, else TensorFlow's message without its stack."""
     if "callback" in message and "pyfunc" in message:
         return "it calls Python, which a worker process cannot do. Leave out threads, cpus and the oneDNN variants."
     if unknown := re.search(r"Op type not registered '(.+?)'", message):

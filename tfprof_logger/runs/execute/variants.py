@@ -20,7 +20,7 @@ class Variant(NamedTuple):
 
     @property
     def needs_worker(self) -> bool:
-        """TensorFlow reads these once, when it starts."""
+        """Whether it needs a new process, because it sets something that TensorFlow reads only when it starts."""
         return (self.onednn, self.threads, self.cpus) != (None, None, None)
 
 
@@ -37,7 +37,7 @@ MOST_THREADS = 1024
 
 
 def variants_named(names: Iterable[str] | str, base: Variant) -> list[Variant]:
-    """A name joins changes with "+". "all" stands for the usual five, and a leading "-" takes a variant out."""
+    """Parses variants' names. "+" joins changes, "all" stands for the usual five, and a leading "-" takes one out."""
     chosen: dict[str, Variant] = {}
     for typed in re.split(r"[,\s]+", (names if isinstance(names, str) else ",".join(names)).strip(", ")):
         name = typed.lower().replace("_", "-").replace("optimiser", "optimizer")
@@ -68,7 +68,7 @@ def checked_threads(threads: int) -> int:
 
 
 def cpus_of(given: Iterable[int] | int | str) -> tuple[int, ...]:
-    """From a list, a mask, or text such as "0,2-3", "0xd" or "0b1101"."""
+    """The checked numbers of the CPUs in a list, a mask, or text such as "0,2-3", "0xd" or "0b1101"."""
     if not hasattr(os, "sched_setaffinity"):
         raise ProfileError("This system does not let a process choose its CPUs. Leave cpus out.")
     allowed = os.sched_getaffinity(0)

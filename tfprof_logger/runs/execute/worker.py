@@ -27,7 +27,7 @@ serve()
 
 
 def run_in_worker(job: Job) -> Events:
-    """Closing the generator ends the process. It has its own session, so that Ctrl-C reaches only this one."""
+    """Yields a job's events from a new process, which ends when the generator is closed."""
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
@@ -36,7 +36,7 @@ def run_in_worker(job: Job) -> Events:
             stdout=subprocess.PIPE,
             stderr=log,
             env=_environment(job.variant),
-            start_new_session=True,
+            start_new_session=True,  # So that Ctrl-C reaches only this process.
         ) as process,
     ):
         assert process.stdin and process.stdout
@@ -67,6 +67,7 @@ def _environment(variant: Variant) -> dict[str, str]:
 
 
 def serve() -> None:
+    """The worker's side: reads a job from standard input, and pickles its events to standard output."""
     with os.fdopen(os.dup(1), "wb") as parent:
         os.dup2(2, 1)  # The model may print.
 

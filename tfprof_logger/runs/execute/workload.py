@@ -14,7 +14,7 @@ class Step(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """The session has its own copy of all state, so running it changes nothing of the user's."""
+    """A graph and how to run it. It has its own copy of all state, so a run changes nothing of the user's."""
 
     graph: bytes  # A GraphDef.
     setup: Sequence[Step]  # These fill the variables and tables.

@@ -1,61 +1,27 @@
-"""Reads an OpLogProto, which TensorFlow's logger may have written."""
+"""Makes what profile it can from a `tfprof_log` with nothing beside it, as TensorFlow's logger leaves one."""
 
 from __future__ import annotations
 
 import re
-from typing import Any
 
-from google.protobuf.message import DecodeError
-from tensorboard.compat.proto import tfprof_log_pb2
+from tensorboard.compat.proto.tfprof_log_pb2 import OpLogProto
 
-from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir.caveats import Gap
 from tfprof_logger.ir.program import VariableRow
-from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.ir.stacks import Stack
 from tfprof_logger.ir.tensors import TensorInfo
-from tfprof_logger.redaction import without_literals
 from tfprof_logger.tables.phases import gradient_origins
 from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, OpRow, Tables
+from .op_log import stacks_of
 
 _UNKNOWN = TensorInfo("unknown", None)
-# Each is matched with an op's own name, and with the functions in its stack.
+# Matched with the name of the op's Python wrapper in its stack, or failing that with the op's own.
 _PRODUCT = re.compile(
     r"(batch_?)?mat_?mul(_?v\d)?(_\d+)?|conv[123]d(_\d+)?|depthwise(_?conv2d_?native)?(_\d+)?|bias_?add", re.I
 )
 _MAY_NOT_RUN = re.compile(r"(^|/)(Initializer|cond|case|switch_case)(_\d+)?(/|$)")
-_SETS_UP = ("_init_from_args", "cond", "case")
+_SETS_UP = ("_init_from_args", "cond", "case")  # TensorFlow's functions that build an initialiser or a branch.
 _REMEDY = "Write the log with tfprof_logger.write_op_log, which keeps the whole profile beside it."
-
-
-def parsed_log(data: bytes, name: str) -> Any:
-    try:
-        log = tfprof_log_pb2.OpLogProto.FromString(data)
-    except (DecodeError, UnicodeDecodeError):
-        raise ProfileError(f"{name} is not an OpLogProto, or it is cut short. Write the log again.") from None
-    if not log.log_entries:
-        raise ProfileError(f"{name} lists no ops. It is empty, or it is not an OpLogProto.")
-    return log
-
-
-def stacks_of(log: Any) -> dict[str, Stack]:
-    """By op name. Equal stacks are one object."""
-    texts = {number: text for number, text in log.id_to_string.items() if number}
-    known: dict[bytes, Stack] = {}
-    stacks = {}
-    for entry in log.log_entries:
-        if key := entry.code_def.SerializeToString():
-            if key not in known:
-                known[key] = tuple(
-                    Frame(
-                        texts.get(trace.file_id, ""),
-                        max(trace.lineno, 0),
-                        texts.get(trace.function_id, ""),
-                        without_literals(texts.get(trace.line_id, "")),
-                    )
-                    for trace in entry.code_def.traces
-                )
-            stacks[entry.name] = known[key]
-    return stacks
 
 
 def _surely_runs(name: str, stack: Stack) -> bool:
@@ -69,8 +35,8 @@ def _surely_runs(name: str, stack: Stack) -> bool:
     return bool(is_product) and not _MAY_NOT_RUN.search(name) and set(inner).isdisjoint(_SETS_UP)
 
 
-def log_tables(log: Any, name: str) -> Tables:
-    """What a log says without its graph: names, FLOPs and stacks. It has no types, shapes or MACs."""
+def log_tables(log: OpLogProto, name: str) -> Tables:
+    """The names, FLOPs and stacks in a log, as tables. Without its graph it has no types, shapes or MACs."""
     entries = [entry for entry in log.log_entries if COUNTED_TAG in entry.types]
     cause = "a log alone holds no op types or shapes, and lists an op in a loop for one trip"
     by_name, doubtful = stacks_of(log), set[str]()
