@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tfprof_logger as tl
-from tfprof_logger.logdir.reading import read_log
+from tfprof_logger.logdir.directory import read_log
 
 X, Y = np.random.default_rng(0).random((20, 6), np.float32), np.ones((20, 2), np.float32)
 # Forward, the gradients of both kernels, and the gradient of the hidden activations.

@@ -18,7 +18,7 @@ from tensorflow.python.util import _pywrap_tfprof
 
 import tfprof_logger as tl
 from tfprof_logger.cli.main import main
-from tfprof_logger.logdir.reading import read_log
+from tfprof_logger.logdir.directory import read_log
 
 
 @pytest.fixture(scope="module")

@@ -198,7 +198,7 @@ def test_settings_take_effect_in_a_worker_and_not_here():
             pids = children.read().split()
         for pid in pids:
             with open(f"/proc/{pid}/cmdline") as command:
-                tasks = os.listdir(f"/proc/{pid}/task") if "runtime.worker" in command.read() else []
+                tasks = os.listdir(f"/proc/{pid}/task") if "execute.worker" in command.read() else []
             threads.extend(os.sched_getaffinity(int(task)) for task in tasks)
         return False
 

@@ -14,8 +14,8 @@ from stores import dense, served, write
 import tfprof_logger as tl
 from tfprof_logger.batch import counting
 from tfprof_logger.cli.main import main
-from tfprof_logger.logdir import reading as reading
-from tfprof_logger.logdir import writing as log_directory
+from tfprof_logger.logdir import directory
+from tfprof_logger.storage.folders import Folder
 from tfprof_logger.tables.saved_profile import to_bytes
 
 PROJECT = Path(__file__).parents[2]
@@ -161,7 +161,7 @@ def test_a_log_directory_of_the_first_release_is_still_ours(monkeypatch):
 
     shutil.copytree(PROJECT / "tests/stored/format-1", "stored")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(log_directory, "_SIGNATURE", Interrupting())
+        patch.setattr(directory, "SIGNATURE", Interrupting())
         tl.write_op_log("model", "stored")
     tl.write_op_log("model", "stored", batch=2)
     assert (tl.load("stored").macs, tl.load("stored/profile.tfprof").macs, tl.load("stored", 1).complete) == (
@@ -174,7 +174,7 @@ def test_a_log_directory_of_the_first_release_is_still_ours(monkeypatch):
 @pytest.mark.parametrize("writes", range(1, 6))
 def test_a_writer_that_stops_anywhere_leaves_a_whole_profile(monkeypatch, writes):
     """Twice in a row, and then one goes through."""
-    write_file, left = log_directory.write_atomically, []
+    write_file, left = Folder.write, []
 
     def dying(*arguments):
         write_file(*arguments)
@@ -186,7 +186,7 @@ def test_a_writer_that_stops_anywhere_leaves_a_whole_profile(monkeypatch, writes
     for batch in (2, 3):
         left[:] = range(writes)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(log_directory, "write_atomically", dying)
+            patch.setattr(Folder, "write", dying)
             tl.write_op_log("model", "log", batch=batch)
         assert tl.load("log").macs in (seen[-1], 12 * batch)
         seen.append(tl.load("log").macs)
@@ -195,7 +195,7 @@ def test_a_writer_that_stops_anywhere_leaves_a_whole_profile(monkeypatch, writes
 
 
 def test_a_reader_that_a_writer_overtakes_gets_a_whole_profile(monkeypatch):
-    batches, state = [3, 2], reading._state
+    batches, state = [3, 2], directory.read_state
 
     def overtaken(folder):
         found = state(folder)
@@ -203,7 +203,7 @@ def test_a_reader_that_a_writer_overtakes_gets_a_whole_profile(monkeypatch):
             tl.write_op_log("model", "log", batch=batches.pop())
         return found
 
-    monkeypatch.setattr(reading, "_state", overtaken)
+    monkeypatch.setattr(directory, "read_state", overtaken)
     assert tl.load("log").macs == 36
 
 

@@ -16,7 +16,7 @@ from tfprof_logger.tables.saved_profile import from_bytes
 from .bare_log import log_tables
 from .names import GRAPH, INNER_PROFILE, PROFILE, RUN_META, STATE
 from .op_log import parsed_log
-from .state import SIGNATURE, check_own_folder, read_state, users_files
+from .state import SIGNATURE, read_state, state_before_writing, users_files
 from .steps import read_step, steps_of, write_step
 
 
@@ -36,8 +36,7 @@ def write_log_directory(folder: Folder, files: LogFiles, step: int | None) -> No
     from .events import append_events  # Reading needs neither, and both are slow to import.
     from .xspace import replace_trace
 
-    check_own_folder(folder, step)
-    state, log = read_state(folder), digest(files.log)
+    state, log = state_before_writing(folder, step), digest(files.log)
     theirs = users_files(folder, state)
     state = state._replace(pending=(*state.pending, log), time_ns=time.time_ns())
     folder.write(STATE, state.to_bytes())

@@ -51,15 +51,26 @@ def read_state(folder: Folder) -> LogState:
     return LogState.from_bytes(folder.read(STATE)) if folder.has(STATE) else LogState()
 
 
-def check_own_folder(folder: Folder, step: int | None) -> None:
-    """Refuses a write that would replace a file of the user's in our own folder."""
-    is_theirs = {
-        STATE: _begins_otherwise(folder, STATE, _STATE_START),
-        INNER_PROFILE: _is_unsigned(folder, INNER_PROFILE),
-        f"{STEPS}/{step}": step is not None and _begins_otherwise(folder, f"{STEPS}/{step}", STEP_HEADER),
-    }
-    if path := next((folder / name for name in is_theirs if is_theirs[name]), None):
-        raise ProfileError(f"{path} is in the way, and tfprof-logger did not write it. Move it, or log elsewhere.")
+def state_before_writing(folder: Folder, step: int | None) -> LogState:
+    """Reads the state, and refuses a write that would replace a file of the user's in our own folder."""
+    state = LogState.from_bytes(_own_content(folder, STATE, _STATE_START))
+    if _is_unsigned(folder, INNER_PROFILE):
+        raise _in_the_way(folder / INNER_PROFILE)
+    if step is not None:
+        _own_content(folder, f"{STEPS}/{step}", STEP_HEADER)
+    return state
+
+
+def _own_content(folder: Folder, name: str, start: bytes) -> bytes:
+    """What a file in our own folder holds. One that does not begin as ours do is refused, unless a crash emptied it."""
+    data = folder.read(name) if folder.has(name) else b""
+    if data.strip(b"\0") and not re.match(start, data):
+        raise _in_the_way(folder / name)
+    return data
+
+
+def _in_the_way(path: str) -> ProfileError:
+    return ProfileError(f"{path} is in the way, and tfprof-logger did not write it. Move it, or log elsewhere.")
 
 
 def users_files(folder: Folder, state: LogState) -> list[str]:
@@ -78,9 +89,3 @@ def _is_unsigned(folder: Folder, name: str) -> bool:
         return folder.has(name) and folder.read(name, last=len(SIGNATURE)) != SIGNATURE
     except Exception:  # noqa: BLE001 (it is too short, no file or just removed, and each file system has its own errors)
         return folder.has(name)
-
-
-def _begins_otherwise(folder: Folder, name: str, start: bytes) -> bool:
-    """Whether a file does not begin as ours do. One that a crash left empty or full of zeros counts as ours."""
-    data = folder.read(name) if folder.has(name) else b""
-    return bool(data.strip(b"\0")) and not re.match(start, data)

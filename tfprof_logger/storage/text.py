@@ -18,4 +18,4 @@ def decoded_lines(stream: IO[bytes]) -> Iterator[str]:
     _, encoding = webencodings.decode(stream.read(4), webencodings.UTF8)
     stream.seek(0)
     lines = io.TextIOWrapper(stream, encoding.name, errors="replace")
-    return chain([lines.readline().removeprefix("\N{BYTE ORDER MARK}")], lines)
+    return chain([lines.readline().removeprefix("\ufeff")], lines)  # The byte order mark is no text.
