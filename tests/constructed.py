@@ -3,9 +3,11 @@
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
 from tfprof_logger.ir.tensors import TensorInfo
-from tfprof_logger.runs.run_metadata import run_of
+from tfprof_logger.rules.catalogue import traits_of
+from tfprof_logger.runs.step_stats import run_of
 from tfprof_logger.runs.timing import timings_of
 from tfprof_logger.tables.rows import OpRow, Tables
+from tfprof_logger.tables.saved_profile import with_bytes_of_first_runs
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 GPU = "/job:localhost/replica:0/task:0/device:GPU:0"
@@ -18,9 +20,9 @@ def table(*specifications):
         numbers[name] = len(rows)
         edges = tuple((numbers[source], 0) for source in inputs.split())
         status, tensor = "counted" if flops else "free", TensorInfo("float32", (250,))
-        row = OpRow(name, kind, flops, 0, 1, status, edges, (tensor,), -1, name, name, -1)
+        row = OpRow(name, kind, flops, 0, 1, status, edges, (tensor,), -1, name, name, -1, traits_of(kind))
         rows.append(row._replace(**dict(*fields)))
-    return Tables("model", None, {}, ((len(rows) - 1, 0),), tuple(rows), (), (), (), (), {})
+    return Tables("model", None, {}, ((len(rows) - 1, 0),), with_bytes_of_first_runs(rows), (), (), (), (), {})
 
 
 def metadata(devices):

@@ -4,7 +4,9 @@ import tfprof_logger as tl
 from tfprof_logger.ir.caveats import Gap
 from tfprof_logger.ir.program import VariableRow
 from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.rules.catalogue import traits_of
 from tfprof_logger.tables.rows import OpRow, Tables
+from tfprof_logger.tables.saved_profile import with_bytes_of_first_runs
 
 
 def floats(*shape):
@@ -13,13 +15,13 @@ def floats(*shape):
 
 def op(name, kind="Relu", flops=0, inputs=(), shape=(1, 4), **fields):
     macs = flops // 2 if kind == "MatMul" else 0
-    row = OpRow(name, kind, flops, macs, 1, "counted", (), (floats(*shape),), -1, name, name, -1)
+    row = OpRow(name, kind, flops, macs, 1, "counted", (), (floats(*shape),), -1, name, name, -1, traits_of(kind))
     return row._replace(inputs=tuple((source, 0) for source in inputs), **fields)
 
 
 def made(ops, **fields):
     outputs = ((len(ops) - 1, 0),) if ops else ()
-    tables = Tables("made", None, {"x": floats(1, 4)}, outputs, tuple(ops), (), (), (), (), {})
+    tables = Tables("made", None, {"x": floats(1, 4)}, outputs, with_bytes_of_first_runs(ops), (), (), (), (), {})
     return tl.Profile(tables._replace(**fields))
 
 

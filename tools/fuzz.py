@@ -20,7 +20,7 @@ from pathlib import Path
 from tensorboard.compat.proto import graph_pb2, meta_graph_pb2
 
 import tfprof_logger as tl
-from tfprof_logger.rules.tensorflow.rule import RULES
+from tfprof_logger.rules.tensorflow.registry import RULES
 from tfprof_logger.schemas.saved_model_pb2 import SavedModel
 from tfprof_logger.storage.discovery import models_at
 

@@ -6,7 +6,7 @@ import tensorflow as tf
 from tensorboard.compat.proto import op_def_pb2
 
 from tfprof_logger.frontends.tensorflow.bridge.registry import registered_op_def
-from tfprof_logger.rules.tensorflow.rule import RULES
+from tfprof_logger.rules.tensorflow.registry import RULES
 
 table = op_def_pb2.OpList()
 for name in sorted({*dir(tf.raw_ops), *RULES}):

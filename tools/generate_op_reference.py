@@ -4,8 +4,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tfprof_logger.interpreter.nodes import KINDS
-from tfprof_logger.rules.tensorflow.rule import RULES
+from tfprof_logger.rules.tensorflow.registry import RULES
 
 PAGE = Path(__file__).parent.parent / "docs/ops.md"
 INTRODUCTION = """\
@@ -43,7 +42,9 @@ Where TensorFlow's profiler has a formula, ours gives the same number, except he
 
 
 def listed(op_types):
-    return ", ".join(f"`{name}`" if RULES[name].shapes or name in KINDS else f"*`{name}`*" for name in op_types)
+    return ", ".join(
+        f"`{name}`" if RULES[name].shapes or RULES[name].kind != "op" else f"*`{name}`*" for name in op_types
+    )
 
 
 def table(headings, wanted, cells):
@@ -57,7 +58,7 @@ def table(headings, wanted, cells):
 
 def page():
     free = defaultdict(list)
-    for name, (_, cost) in sorted(RULES.items()):
+    for name, (_, cost, *_) in sorted(RULES.items()):
         if not (cost.flops or cost.macs or cost.gap):
             free[name[0]].append(name)
     sections = [

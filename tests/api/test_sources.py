@@ -130,7 +130,7 @@ def test_shapes_that_do_not_fit_the_model_are_an_error():
 
 
 def test_an_op_without_a_shape_rule_takes_tensorflows(monkeypatch):
-    from tfprof_logger.rules.tensorflow.rule import RULES
+    from tfprof_logger.rules.tensorflow.registry import RULES
 
     monkeypatch.setitem(RULES, "Tile", RULES["Tile"]._replace(shapes=None))
     function = tf.function(lambda x: -tf.tile(x, [2, 3])).get_concrete_function(tf.TensorSpec((None, 4)))

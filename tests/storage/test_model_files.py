@@ -19,7 +19,7 @@ from google.protobuf import text_format
 from stores import constant, dense, graph, op, placeholder, run, saved_model, served, write
 
 import tfprof_logger as tl
-from tfprof_logger.api.model_files import read_model
+from tfprof_logger.api.sources import read_model
 from tfprof_logger.frontends.tensorflow.files import parsing as messages
 from tfprof_logger.frontends.tensorflow.files import slimming as wire
 from tfprof_logger.storage import archives

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from tfprof_logger.digests import digest
 from tfprof_logger.errors import ProfileError, warn
-from tfprof_logger.frontends.tensorflow.bridge import is_loaded, tensorflow
+from tfprof_logger.frontends.models import Invocation, Tags
+from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from tfprof_logger.frontends.tensorflow.bridge.registry import op_log_class
-from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
+from tfprof_logger.frontends.tensorflow.graph import graph_of
 from tfprof_logger.gc_pause import collector_paused
+from tfprof_logger.interpreter.tabulation import LoggedOp
 from tfprof_logger.ir.caveats import Gap
 from tfprof_logger.ir.program import Program
 from tfprof_logger.logdir.directory import LogFiles, write_log_directory
@@ -20,6 +22,7 @@ from tfprof_logger.logdir.graph_file import graph_of_program, graph_of_tables, o
 from tfprof_logger.logdir.names import GRAPH
 from tfprof_logger.logdir.op_log import LogEntry, entries_of_tables, op_log_bytes, tags_of
 from tfprof_logger.logdir.xspace import xspace
+from tfprof_logger.runs.step_stats import run_of
 from tfprof_logger.storage.folders import log_folder
 from tfprof_logger.storage.paths import LOG, SAVED_MODEL_FILES
 from tfprof_logger.tables.rows import Tables
@@ -27,19 +30,18 @@ from tfprof_logger.tables.saved_profile import to_bytes
 from tfprof_logger.tables.sharing import last_part, without_source
 from tfprof_logger.tables.timings import chosen_timings
 from .analysis import Analysis, analyse
-from .model_files import read_model
 from .option_checks import check_keywords, options_of, whole_number
 from .profiles import Profile, profile
-from .sources import program_of
-from .user_formulas import extensions
+from .sources import SavedCounts, model_of
 
 _GAPS_NAMED = 3
+_NOT_EVALUATED = LoggedOp()
 
 
 class _Logged(NamedTuple):
     log: bytes
     tables: Tables
-    kept: dict[object, Any]  # What is reused for as long as the analysis is.
+    kept: dict[str, bytes]  # What is reused for as long as the analysis is.
     program: Program | None = None  # None where a Profile was given.
 
 
@@ -131,25 +133,20 @@ def _logged(
         meant = "run_meta=" if hasattr(op_log, "step_stats") else "inputs=[...]"
         raise ProfileError(f"op_log must be an OpLogProto, not {type(op_log).__name__}. Did you mean {meant}?")
     check_keywords("The logger", settings, profile, "inputs")
-    options = options_of(run_meta=run_meta, **settings)
-    if isinstance(graph, (str, os.PathLike)):
-        graph = read_model(graph, tags)
-        graph = Profile(graph.saved_tables(options, signature)) if graph.saved else graph
-    elif isinstance(graph, Profile) and (len(inputs) or signature or training or any(options)):
-        raise ProfileError("A Profile is logged as it is. Give run_meta, inputs and shapes when you make it.")
-    if isinstance(graph, Profile):
-        tables = graph.tables if add_trace else without_source(graph.tables)
+    run = run_of(run_meta)
+    options = options_of(**settings, has_run=bool(run))
+    model, examples = model_of(graph, tags), inputs if isinstance(inputs, (list, tuple)) else [inputs]
+    invocation = Invocation(signature, examples, training, options, stacks=add_trace)
+    if isinstance(model, SavedCounts):
+        tables = model.tables_for(invocation) if add_trace else without_source(model.tables_for(invocation))
         return _Logged(op_log_bytes(entries_of_tables(tables, tag_variables), op_log), _tagged(tables, op_log), {})
-    examples = inputs if isinstance(inputs, (list, tuple)) else [inputs]
-    program = program_of(graph, examples, signature, training, tags, add_trace, options)
+    program = model.program(invocation)
     # tfprof prefers a log's numbers to run-time shapes, so a guessed batch would hide the real one.
-    is_graph = graph is None or (
-        is_loaded() and isinstance(graph, (tensorflow().Graph, tensorflow().compat.v1.Session))
-    )
+    is_graph = program.live is not None and not model.is_traced
     program = program._replace(assumes_batch=not is_graph, stack_of=program.stack_of if add_trace else None)
-    analysis = analyse(program, options, extensions(), for_log=True)
-    kept = analysis.kept if op_log is None else {}
-    if (key := ("log", tag_variables)) not in kept:
+    analysis = analyse(program, options, run, for_log=True)
+    kept = analysis.files if op_log is None else {}
+    if (key := "log" if tag_variables else "untagged log") not in kept:
         kept[key] = op_log_bytes(_entries(program, analysis, tag_variables), op_log)
     tables = analysis.tables if add_trace else analysis.tables._replace(name=last_part(analysis.tables.name))
     return _Logged(kept[key], _tagged(tables, op_log), kept, program)
@@ -169,7 +166,7 @@ def _contents(logged: _Logged, run_meta: Any, step: int | None) -> LogFiles:
     graph = kept["graph"]
     timings = chosen_timings(tables)
     # A SavedModel's top level is one call, beside savers and functions that its signature does not use.
-    is_one_call = program and program.signature and program.graph.library.function and not timings
+    is_one_call = program and program.signature and graph_of(program).proto.library.function and not timings
     step_stats = None
     if timings:
         step_stats = step_stats_of_run(run_meta) if program else step_stats_of_timings(tables, timings)
@@ -187,9 +184,8 @@ def _contents(logged: _Logged, run_meta: Any, step: int | None) -> LogFiles:
 def _entries(program: Program, analysis: Analysis, tag_variables: bool) -> Iterator[LogEntry]:
     trainable = {name for name, variable in program.variables.items() if variable.trainable and tag_variables}
     logged, stack_of = analysis.logged.get, program.stack_of
-    for node in program.graph.node:
-        name = node.name
-        flops, counted, incomplete = logged(name, (0, False, False))
+    for name in program.graph.main.names:
+        flops, counted, incomplete = logged(name, _NOT_EVALUATED)
         yield name, flops, tags_of(name in trainable, counted, incomplete), stack_of("", name) if stack_of else ()
 
 

@@ -11,33 +11,29 @@ from tensorboard.compat.proto.config_pb2 import RunMetadata
 
 from tfprof_logger.errors import ProfileError, listing, warn
 from tfprof_logger.estimate.roofline import peaks_of
+from tfprof_logger.frontends.models import Invocation, Model, Tags
 from tfprof_logger.frontends.tensorflow.bridge.execution import tracing_for_xla
-from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
-from tfprof_logger.frontends.tensorflow.heads import EVERY_HEAD, every_head, heads_to_count
 from tfprof_logger.frontends.tensorflow.live.tracing import is_tensor
 from tfprof_logger.gc_pause import collector_paused
-from tfprof_logger.interpreter.library import Library
+from tfprof_logger.interpreter.roots import EVERY_HEAD
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.options import Options
 from tfprof_logger.ir.program import Program
 from tfprof_logger.render.progress import progress_bar
 from tfprof_logger.runs.execute.input_arrays import as_array, has_data, named_examples
-from tfprof_logger.runs.execute.preparation import graph_workload, is_graph, runnable, traced_workload
+from tfprof_logger.runs.execute.preparation import graph_workload, runnable, traced_workload
 from tfprof_logger.runs.execute.rounds import Progress, Schedule, VariantResult, run_variants
 from tfprof_logger.runs.execute.variants import Variant, checked_threads, cpus_of, variants_named
 from tfprof_logger.runs.execute.workload import Workload
-from tfprof_logger.runs.kernels import CONTAINER_TYPES
 from tfprof_logger.runs.measurement_edits import added, check_addable, only_layers
-from tfprof_logger.runs.run_metadata import run_of
-from tfprof_logger.runs.step_stats import Run
+from tfprof_logger.runs.step_stats import CONTAINER_TYPES, Run, run_of
 from tfprof_logger.runs.timing import timings_of
 from tfprof_logger.tables.rows import Measurement, OpRow, Peaks, Tables, Timing
 from tfprof_logger.tables.timings import statistic_named
 from .analysis import analyse
 from .option_checks import Dimensions, options_of, whole_number
 from .profiles import Profile, load
-from .sources import program_of
-from .user_formulas import extensions
+from .sources import model_of
 
 _OPAQUE = ("PartitionedCall", "_XlaRun", "XlaLaunch")
 _COLLECTIVES = ("Collective", "Nccl", "CrossReplicaSum", "AllToAll")
@@ -99,15 +95,15 @@ def measure(
         whole_number("warmup", warmup, least=0),
         find_peaks=peaks is True and not (earlier and earlier.peaks),
     )
-    source = runnable(source, tags, signature)
+    model = runnable(model_of(source, tags, constants=True), signature)
     options = options_of(shapes, batch, values, trips, outputs)
-    prepare = partial(_prepared, source, example_inputs, options, signature, training)
+    prepare = partial(_prepared, model, Invocation(signature, example_inputs, training, options))
     program, options, tables, workload = prepare()
     if earlier:
         check_addable(earlier, tables)
     only_layers(tables, layers)  # A mistyped name should not cost a measurement.
     for_xla = workload
-    if any(variant.xla for variant in schedule.variants) and not is_graph(source):
+    if any(variant.xla for variant in schedule.variants) and model.is_traced:
         with tracing_for_xla():
             for_xla = prepare()[-1]
 
@@ -117,54 +113,53 @@ def measure(
     if earlier:
         tables = earlier
     elif first := next((run for result in results for run in _traced_runs(result, workload.prefix)), None):
-        tables = _as_run(program, options._replace(run=first), tables, is_made_up=not has_data(example_inputs))
+        tables = _as_run(program, options, first, tables, is_made_up=not has_data(example_inputs))
     tables = only_layers(_with_results(tables, results, workload.prefix), layers)
     found = given_peaks or next((result.peaks for result in results if result.peaks), tables.peaks)
     return Profile((added(earlier, tables) if earlier else tables)._replace(statistic=statistic, peaks=found))
 
 
-def _prepared(
-    source: Any, examples: Sequence[Any], options: Options, signature: str | None, training: bool
-) -> tuple[Program, Options, Tables, Workload]:
-    feeds_by_name = is_graph(source)
-    program = program_of(source, () if feeds_by_name else examples, signature, training, options=options)
+def _prepared(model: Model, invocation: Invocation) -> tuple[Program, Options, Tables, Workload]:
+    """The program, the options with its outputs named, its count, and a copy of it to run."""
+    examples, options = invocation.examples, invocation.options
+    program = model.program(invocation if model.is_traced else invocation._replace(examples=()))
     named = program.outputs or {}
     is_sinks = program.outputs is None and options.outputs in (None, [EVERY_HEAD])
     wanted = options.outputs if options.outputs not in (None, [EVERY_HEAD]) else None
     if is_sinks and options.outputs:
-        wanted = every_head(program.graph)
+        wanted = program.graph.every_head()
     elif is_sinks:
-        wanted, assumption = heads_to_count(program.graph, Library(program))
+        wanted, assumption = program.graph.heads()
         program = program._replace(assumptions=[*program.assumptions, *filter(None, [assumption])])
     wanted = wanted or list(named)
     options = options._replace(outputs=list(wanted))
-    tables = analyse(program, options, extensions()).tables
+    tables = analyse(program, options).tables
     if collective := next((op for op in tables.ops if op.type.startswith(_COLLECTIVES)), None):
         raise ProfileError(
             f"The step is distributed: '{collective.name}' combines the results of several replicas, and a measured "
             "copy runs alone. Measure the function that one replica runs, or count the whole step with profile."
         )
     run = [named.get(name, name) for name in wanted]
-    if is_sinks and any("Switch" in node.op for node in program.graph.node):
+    if is_sinks and any("switch" in rule.traits for rule in program.graph.main.rules):
         # A tensor in a version 1 loop or branch cannot be fetched, but its op can be run. A call needs its outputs.
         calls = {op.name for op in tables.ops if op.type in CONTAINER_TYPES}
         run = [name if name in calls else "^" + name for name in run]
-    if not feeds_by_name:
+    if model.is_traced:
         return program, options, tables, traced_workload(program, tables, examples, options.values, run)
     if given := named_examples(examples, list(tables.inputs)):
         shapes = {name: (item if is_tensor(item) else as_array(item)).shape for name, item in given.items()}
         options = options._replace(shapes={**options.shapes, **shapes})
-        tables = analyse(program, options, extensions()).tables
-    return program, options, tables, graph_workload(source, program, tables, given, options.values, run)
+        tables = analyse(program, options).tables
+    return program, options, tables, graph_workload(model, program, tables, given, options.values, run)
 
 
-def _as_run(program: Program, options: Options, counted: Tables, is_made_up: bool) -> Tables:
-    """The run tells which calls were inlined, and settles what depends on data."""
+def _as_run(program: Program, options: Options, run: Run, counted: Tables, is_made_up: bool) -> Tables:
+    """The count again with a traced run, which tells the calls that were inlined and settles what depends on data."""
     inputs = {"", *counted.inputs}
     shapes = {name: shape for name, shape in options.shapes.items() if name.removesuffix(":0") in inputs}
     if ignored := [*options.shapes.keys() - shapes.keys(), *options.trips]:
         warn(f"The data decides what a measured run does, not what was given for {listing(map(repr, ignored))}.")
-    tables = analyse(program, options._replace(shapes=shapes), extensions(), timed=False).tables
+    tables = analyse(program, options._replace(shapes=shapes), run, timed=False).tables
     settled = {*counted.gaps, *counted.assumptions} - {*tables.gaps, *tables.assumptions}
     if is_made_up and (ignored or any(getattr(each, "kind", "") != "batch" for each in settled)):
         message = "made-up inputs decided a shape, branch or trip count; pass real ones, or values"
@@ -183,7 +178,7 @@ def _traced_runs(result: VariantResult, prefix: str) -> Iterator[Run]:
 
 
 def _shows_ops(timings: Sequence[Timing], ops: Sequence[OpRow]) -> bool:
-    """A model that is compiled as a whole runs as one kernel."""
+    """Whether a trace shows the model's ops. One that is compiled as a whole runs as a single kernel."""
     if not any(timing.kernel_type.endswith(_OPAQUE) for timing in timings):
         return True
     return any(ops[row].flops for timing in timings for row in timing.ops)
@@ -199,5 +194,5 @@ def _with_results(tables: Tables, results: list[VariantResult], prefix: str) -> 
             found, note = [], f"{_COMPILED} {note}".strip()
         timings += found
         latencies = tuple(sample.latency_ns for sample in result.samples)
-        measurements.append(Measurement(name, latencies, result.elapsed_ns, result.settings, note))
+        measurements.append(Measurement(name, latencies, result.elapsed_ns, result.settings, note, result.cancelled))
     return tables._replace(timings=tuple(timings), measurements=tuple(measurements))

@@ -8,7 +8,6 @@ from typing import Any
 
 from tfprof_logger.errors import ProfileError, listing
 from tfprof_logger.ir.options import Options
-from tfprof_logger.runs.run_metadata import run_of
 
 Dimensions = Sequence[int | None]
 
@@ -19,9 +18,9 @@ def options_of(
     values: Mapping[str, Any] | None = None,
     trips: Mapping[str, int] | int | None = None,
     outputs: Any = None,
-    run_meta: Any = None,
+    has_run: bool = False,
 ) -> Options:
-    """Names may be given as the tensors or ops themselves. A lone input or loop needs no name."""
+    """Checks the keywords of `profile`. A tensor or op may stand for its name, and a lone input or loop needs none."""
     if outputs is not None:
         outputs = _fetched(outputs)
         if not outputs:
@@ -32,7 +31,7 @@ def options_of(
         _by_name(values),
         {name: whole_number("trips", count, least=0) for name, count in _by_name(trips).items()},
         outputs,
-        run_of(run_meta),
+        has_run,
     )
 
 
@@ -41,7 +40,7 @@ def keywords_of(function: Callable[..., Any]) -> list[str]:
 
 
 def check_keywords(caller: str, given: Iterable[str], taker: Callable[..., Any], *others: str) -> None:
-    """For a function that hands its keywords on to `taker`, but for some `others`."""
+    """Refuses a keyword that `caller` was given, and that neither `taker` takes nor `others` lists."""
     known = [*keywords_of(taker), *others]
     for name in given:
         if name not in known:

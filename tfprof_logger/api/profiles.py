@@ -8,19 +8,18 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from tfprof_logger.errors import ProfileError, warn
-from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
+from tfprof_logger.frontends.models import Invocation, Tags
 from tfprof_logger.gc_pause import collector_paused
 from tfprof_logger.ir.caveats import Assumption, Gap
 from tfprof_logger.ir.program import VariableRow
 from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.runs.step_stats import run_of
 from tfprof_logger.storage.paths import LOG
 from tfprof_logger.tables.phases import Phase, PhaseCost, has_backward_pass
 from tfprof_logger.tables.rows import OpRow, Tables
 from .analysis import analyse
-from .model_files import read_model
 from .option_checks import Dimensions, options_of
-from .sources import program_of
-from .user_formulas import extensions
+from .sources import SavedCounts, model_of
 
 if TYPE_CHECKING:
     from tfprof_logger.tables.index import Index
@@ -75,6 +74,11 @@ class Profile:
     def phases(self) -> Mapping[Phase, PhaseCost]:
         """The `flops` and `macs` of "forward", "backward" and "update". They add up to the totals."""
         return self._index.phase_costs
+
+    @property
+    def macs_by_dtype(self) -> dict[str, int]:
+        """The MACs by the type of their operands, such as {"bfloat16": 1_500_000}. They add up to `macs`."""
+        return self.tables.macs_by_dtype
 
     @cached_property
     def layers(self) -> list[LayerProfile]:
@@ -230,10 +234,9 @@ def profile(
         training: Count the forward pass in training mode, plus the gradients of the trainable weights.
         tags: Which graph of a SavedModel to count, if it has several.
     """
-    options = options_of(shapes, batch, values, trips, outputs, run_meta)
-    if isinstance(source, (str, os.PathLike)):
-        source = read_model(source, tags)
-        if source.saved and not example_inputs and not training:
-            return Profile(source.saved_tables(options, signature))
-    program = program_of(source, example_inputs, signature, training, tags, options=options)
-    return Profile(analyse(program, options, extensions()).tables)
+    run = run_of(run_meta)
+    options = options_of(shapes, batch, values, trips, outputs, bool(run))
+    model, invocation = model_of(source, tags), Invocation(signature, example_inputs, training, options)
+    if isinstance(model, SavedCounts):
+        return Profile(model.tables_for(invocation))
+    return Profile(analyse(model.program(invocation), options, run).tables)

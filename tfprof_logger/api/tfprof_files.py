@@ -11,36 +11,34 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import config_pb2
 
 from tfprof_logger.errors import ProfileError, warn
+from tfprof_logger.frontends.models import Invocation, Tags
 from tfprof_logger.logdir.op_log import parsed_log, stacks_of
-from tfprof_logger.rules.tensorflow.rule import RULES
-from tfprof_logger.runs.run_metadata import run_of
-from tfprof_logger.runs.step_stats import Run
+from tfprof_logger.rules.tensorflow.registry import RULES
+from tfprof_logger.runs.step_stats import Run, run_of
 from tfprof_logger.runs.timing import timings_of
 from tfprof_logger.storage import files as storage
 from tfprof_logger.storage.text import decoded
 from tfprof_logger.tables.rows import GAP_TAG, TRAINABLE_TAG, Tables
 from .analysis import analyse
 from .option_checks import options_of
-from .sources import program_of
-from .user_formulas import extensions
+from .sources import read_model
 
 _CONTRACTION = re.compile("MatMul|Conv[23]D|DepthwiseConv|Einsum")
 
 
 def tables_with(
-    graph: str, op_log: str | None, run_metas: Sequence[str], signature: str | None, tags: Any = None, **settings: Any
+    graph: str, op_log: str | None, run_metas: Sequence[str], signature: str | None, tags: Tags = None, **settings: Any
 ) -> Tables:
-    """The first run decides what is counted. The runs are steps 0, 1 and so on."""
+    """Counts a graph with its log and runs. The first run decides what is counted, and the runs are steps 0, 1..."""
     runs = [_run(path) for path in run_metas]
-    program = program_of(graph, signature=signature, tags=tags)
+    program = read_model(graph, tags).program(Invocation(signature))
     log = parsed_log(_read(op_log), op_log) if op_log else None
     if log:
-        if {node.name for node in program.graph.node}.isdisjoint(entry.name for entry in log.log_entries):
+        if program.graph.main.places.keys().isdisjoint(entry.name for entry in log.log_entries):
             raise ProfileError(f"{op_log} is the log of another graph: {graph} has none of its ops.")
         if stacks := stacks_of(log):
             program = program._replace(stack_of=lambda function, name: () if function else stacks.get(name, ()))
-    options = options_of(**settings)._replace(run=runs[0] if runs else None)
-    tables = analyse(program, options, extensions()).tables
+    tables = analyse(program, options_of(**settings), runs[0] if runs else None).tables
     later = [timing for step, run in enumerate(runs) if step for timing in timings_of(run, tables.ops, step=step)]
     tables = tables._replace(timings=(*tables.timings, *later), statistic="mean")
     return _with_log(tables, log) if log else tables
@@ -66,7 +64,7 @@ def _run(path: str) -> Run:
 
 
 def _with_log(tables: Tables, log: Any) -> Tables:
-    """The log gives tags, and the FLOPs of ops that are gaps to us. Our counts stay: TensorFlow's can be wrong."""
+    """Adds a log's tags, and its FLOPs for the ops that are gaps. Our other counts stay: TensorFlow's can be wrong."""
     tags = {entry.name: tuple(entry.types) for entry in log.log_entries if entry.types}
     logged = {e.name: e.float_ops for e in log.log_entries if e.float_ops > 0 and GAP_TAG not in e.types}
     containers = {op.parent for op in tables.ops}

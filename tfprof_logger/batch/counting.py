@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tfprof_logger.api.analysis import analyse
-from tfprof_logger.api.model_files import ModelFile, read_model
 from tfprof_logger.api.option_checks import Dimensions
-from tfprof_logger.api.user_formulas import extensions
+from tfprof_logger.api.sources import SavedCounts, read_model
 from tfprof_logger.errors import ProfileError, UnknownNameError
-from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
-from tfprof_logger.ir.options import NO_OPTIONS, Options
-from tfprof_logger.ir.program import Program, split_tensor_name
+from tfprof_logger.frontends.models import Invocation, Model, Tags
+from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.options import Options
+from tfprof_logger.ir.program import Program
 from tfprof_logger.tables.rows import Tables
 from .rows import ModelRow, counted_row, failed_row
 
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 
 def count_model(path: str, request: Request) -> Outcome:
-    """Whatever goes wrong costs only its own row, unless `request.debug` asks for the traceback."""
+    """The rows of one model. Whatever goes wrong costs only its own row, unless `request.debug` asks to raise it."""
     try:
         model = read_model(path, request.tags)
     except Exception as error:  # noqa: BLE001
@@ -79,13 +79,13 @@ def _failure(path: str, error: Exception, signature: str | None, request: Reques
 class _Sweep:
     """The rows of one signature. Names that it does not have are noted in `lacks`, and left out."""
 
-    def __init__(self, model: ModelFile, signature: str | None, request: Request) -> None:
+    def __init__(self, model: Model, signature: str | None, request: Request) -> None:
         self._model, self._signature, self._request = model, signature, request
-        is_counted = model.saved and not request.training
-        self._program = None if is_counted else model.program(signature, training=request.training, labelled=False)
-        self._traced_for = NO_OPTIONS
+        self._invocation = Invocation(signature, training=request.training, labelled=False)
+        is_counted = isinstance(model, SavedCounts) and not request.training
+        self._program = None if is_counted else model.program(self._invocation)
         self.lacks: dict[Name, list[str]] = {}
-        if model.saved or (self._program and not request.alone):
+        if is_counted or not request.alone:
             named = [(option, name) for option, name in request.names() if name and option != "trips"]
             inputs, ops = _top_level_names(model, self._program) if named else ([], set())
             # One model's input must not be taken for an inner op of another that happens to end in the same name.
@@ -114,19 +114,19 @@ class _Sweep:
             return _failure(self._model.path, error, signature, self._request)._replace(inputs=asked)
 
     def _tables(self, options: Options) -> Tables:
-        if self._program is None:
-            return self._model.saved_tables(options, self._signature)
-        if self._model.keras_model is not None and options != self._traced_for:
-            self._program = self._model.program(self._signature, training=self._request.training, options=options)
-            self._traced_for = options
-        return analyse(self._program, options, extensions()).tables
+        invocation = self._invocation._replace(options=options)
+        if isinstance(self._model, SavedCounts):
+            return self._model.tables_for(invocation)
+        if self._program is None or (self._model.is_traced and invocation != self._invocation):
+            self._program, self._invocation = self._model.program(invocation), invocation
+        return analyse(self._program, options).tables
 
     def _applying(self, option: str) -> dict[str, Any]:
         given = getattr(self._request, option)
         return {name: value for name, value in given.items() if (option, name) not in self.lacks}
 
     def _points(self) -> Iterator[Options]:
-        """Inputs with several shapes advance together, as token ids and their mask must."""
+        """The options of each row. Inputs with several shapes advance together, as token ids and their mask must."""
         shapes, values, trips = map(self._applying, ("shapes", "values", "trips"))
         lengths = {name: len(choices) for name, choices in shapes.items() if len(choices) > 1}
         if len(set(lengths.values())) > 1:
@@ -143,12 +143,13 @@ def _distinct(rows: list[ModelRow]) -> list[ModelRow]:
     return list({(*row.inputs.items(), row.flops, row.error): row for row in rows}.values())
 
 
-def _top_level_names(model: ModelFile, program: Program | None) -> tuple[list[str], set[str]]:
+def _top_level_names(model: Model, program: Program | None) -> tuple[list[str], set[str]]:
     """The inputs, and every plain name that a shape may be given to."""
     if program is None:
-        inputs = list(model.saved.inputs if model.saved else ())
+        inputs = list(model.tables.inputs if isinstance(model, SavedCounts) else ())
         return inputs, set(inputs)
+    rules = dict(zip(program.graph.main.names, program.graph.main.rules, strict=True))
     if program.inputs:
-        return list(program.inputs), {*program.inputs, *(n.name for n in program.graph.node if "Var" not in n.op)}
-    inputs = [node.name for node in program.graph.node if node.op.startswith("Placeholder")]
-    return inputs, {node.name for node in program.graph.node}
+        others = (name for name, rule in rules.items() if rule.traits.isdisjoint(("declares", "reads_state")))
+        return list(program.inputs), {*program.inputs, *others}
+    return [name for name, rule in rules.items() if "feed" in rule.traits], set(rules)

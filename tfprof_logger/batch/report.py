@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfprof_logger.api.option_checks import Dimensions, options_of
 from tfprof_logger.errors import ProfileError, UnknownNameError, listing, warn
-from tfprof_logger.frontends.tensorflow.files.meta_graphs import Tags
+from tfprof_logger.frontends.models import Tags
 from tfprof_logger.redaction import shown_paths
 from tfprof_logger.render.progress import progress_bar
 from tfprof_logger.storage.discovery import models_at

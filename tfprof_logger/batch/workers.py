@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
-from tfprof_logger.api.user_formulas import extensions
+from tfprof_logger.api.user_formulas import registered_costs
 from tfprof_logger.frontends.tensorflow.bridge import is_loaded
 from .counting import Outcome, Request, count_model
 from .rows import failed_row
@@ -49,7 +49,7 @@ def _pool_size(models: int, jobs: int | None, request: Request) -> int:
         return 0
     import multiprocessing
 
-    if multiprocessing.current_process().daemon or (not _CAN_FORK and extensions().costs):
+    if multiprocessing.current_process().daemon or (not _CAN_FORK and registered_costs()):
         return 0  # It may have no children, or they would lack the registered formulas.
     return min(jobs, models) if jobs else min(_cores(), models // 2)
 

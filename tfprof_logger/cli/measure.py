@@ -20,7 +20,6 @@ from tfprof_logger.api.measuring import measure
 from tfprof_logger.api.profiles import Profile, load
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.render.formats import TABLE_FORMATS
-from tfprof_logger.runs.execute.rounds import CANCELLED
 from tfprof_logger.runs.measurement_edits import reset
 from tfprof_logger.storage.output_files import writable_path
 from tfprof_logger.tables.sharing import without_source
@@ -84,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
             **model_settings(arguments),
         )
     new = [each for each in result.tables.measurements if not earlier or each not in earlier.tables.measurements]
-    is_interrupted = any(CANCELLED in measurement.note for measurement in new)
+    is_interrupted = any(measurement.cancelled for measurement in new)
     if is_interrupted and (file := output_file(arguments)) and os.path.isfile(writable_path(file)):
         spare_output(arguments, "measuring was interrupted")
     if arguments.no_source:

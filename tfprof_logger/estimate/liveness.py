@@ -5,13 +5,13 @@ from __future__ import annotations
 from itertools import accumulate
 from typing import NamedTuple
 
-from tfprof_logger.tables.dataflow import shares_buffer
+from tfprof_logger.ir.tensors import bytes_of
+from tfprof_logger.ir.traits import Traits
 from tfprof_logger.tables.phases import is_feed
 from tfprof_logger.tables.rows import Edge, OpRow, Tables
 
-_HELD_BY_THE_MODEL = frozenset({"Const", "Variable", "VariableV2", "ReadVariableOp"})
-
-_LIST_WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1, "TensorListFromTensor": 0, "TensorArrayWriteV3": 2}
+_HELD_BY_THE_MODEL: Traits = frozenset(["constant", "declares", "reads_state"])
+_LIST_WRITES: Traits = frozenset(["stores_item", "stores_all"])
 
 
 class Buffer(NamedTuple):
@@ -25,14 +25,14 @@ class Liveness(NamedTuple):
     buffers: list[Buffer]
     live_bytes: list[int]  # While each op runs.
     peak: int  # The row with the most, or -1 if there are no ops.
-    exact: bool  # False if a tensor that is read has no known size.
+    exact: bool  # False if a tensor that is read has no known size, or grows from trip to trip.
 
 
 def _loop_ends(ops: tuple[OpRow, ...]) -> tuple[list[int], list[int]]:
     """Each op's innermost loop, and the last row under each op."""
     loops: list[int] = []
     for op in ops:
-        loops.append(op.parent if op.parent < 0 or ops[op.parent].type.endswith("While") else loops[op.parent])
+        loops.append(op.parent if op.parent < 0 or "loop" in ops[op.parent].traits else loops[op.parent])
     ends = list(range(len(ops)))
     for row in reversed(range(len(ops))):
         if ops[row].parent >= 0:
@@ -51,19 +51,21 @@ def liveness(tables: Tables) -> Liveness:
                 until, loop = ends[loop], loops[loop]
             if last.get(edge, -1) < until:
                 last[edge] = until
-        if op.inputs and (shares_buffer(op.type) or (op.type == "Pack" and len(op.inputs) == 1)):
+        if op.inputs and ("aliases" in op.traits or ("stacks" in op.traits and len(op.inputs) == 1)):
             shared = owners.get(op.inputs[0], op.inputs[0])
-            owners.update(((row, slot), shared) for slot in range(len(op.outputs) if "Switch" in op.type else 1))
+            owners.update(((row, slot), shared) for slot in range(len(op.outputs) if "switch" in op.traits else 1))
     last.update((owners.get(edge, edge), len(ops) - 1) for edge in tables.outputs)
 
     is_complete = tables.complete  # If not, a loop may run for longer than its rows say.
     buffers, changes, exact = [], [0] * (len(ops) + 1), True
     for row, op in enumerate(ops):
-        for slot, tensor in enumerate(op.outputs if op.runs and op.type not in _HELD_BY_THE_MODEL else ()):
+        for slot, tensor in enumerate(op.outputs if op.runs and _HELD_BY_THE_MODEL.isdisjoint(op.traits) else ()):
             if (edge := (row, slot)) in owners:
                 continue
-            size = _list_bytes(ops, op, loops[row]) if op.type in _LIST_WRITES else tensor.bytes
-            exact &= (size is not None or edge not in last) and (is_complete or op.type not in _LIST_WRITES)
+            is_list = not _LIST_WRITES.isdisjoint(op.traits)
+            size = _list_bytes(ops, op, loops[row]) if is_list else tensor.bytes
+            exact &= (size is not None or edge not in last) and (is_complete or not is_list)
+            exact &= op.runs == 1 or op.output_bytes <= op.runs * bytes_of(op.outputs)  # Later trips are larger.
             if size:
                 buffers.append(Buffer(edge, size, 0 if is_feed(op) else row, max(last.get(edge, row), row)))
                 changes[buffers[-1].first] += size
@@ -73,10 +75,11 @@ def liveness(tables: Tables) -> Liveness:
 
 
 def _list_bytes(ops: tuple[OpRow, ...], write: OpRow, loop: int) -> int | None:
-    """A list holds an element from each trip of the loop that fills it."""
-    if len(write.inputs) <= _LIST_WRITES[write.type]:
+    """The size of a list, which holds an element from each trip of the loop that fills it."""
+    is_whole = "stores_all" in write.traits
+    if not (operands := write.inputs[:1] if is_whole else write.inputs[1:3]):
         return None
-    source, slot = write.inputs[_LIST_WRITES[write.type]]
+    source, slot = operands[-1]
     size = ops[source].outputs[slot].bytes
-    trips = 1 if write.type == "TensorListFromTensor" else write.runs // max(ops[loop].runs if loop >= 0 else 1, 1)
+    trips = 1 if is_whole else write.runs // max(ops[loop].runs if loop >= 0 else 1, 1)
     return None if size is None else size * trips

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tfprof_logger.errors import ProfileError
-from tfprof_logger.tables.dataflow import READS_PART, SHAPE_ONLY, shares_buffer
-from tfprof_logger.tables.rows import OpRow, Peaks, Tables
+from tfprof_logger.ir.tensors import bytes_of
+from tfprof_logger.tables.rows import Edge, OpRow, Peaks, Tables
 
 
 class Traffic(NamedTuple):
@@ -17,7 +17,7 @@ class Traffic(NamedTuple):
 
 
 def peaks_of(given: Any) -> Peaks:
-    """From a pair of FLOP/s and bytes/s."""
+    """Checks a pair of FLOP/s and bytes/s that a user gave."""
     try:
         flops, moved = map(float, given[:2] if isinstance(given, Peaks) else given)
         peaks = Peaks(flops, moved, getattr(given, "measured", False))
@@ -35,31 +35,37 @@ def least_ns(flops: int, moved: int, peaks: Peaks) -> float:
 
 
 def layer_traffic(tables: Tables, layers: Sequence[int]) -> dict[int, Traffic]:
-    """Each tensor that enters or leaves a layer counts once, weights too. What stays inside it may stay in cache."""
+    """The bytes that each layer moves: once for each tensor that enters or leaves it, weights too.
+
+    What stays inside a layer may stay in cache.
+    """
     ops = tables.ops
     stored = {variable.op: variable.tensor.bytes for variable in tables.variables}
-    origins: dict[int, tuple[int, int]] = {}  # Where the data of an op that copies nothing comes from.
-    crossings: dict[tuple[int, tuple[int, int]], int | None] = {}
+    origins: dict[int, Edge] = {}  # Where the data of an op that copies nothing comes from.
+    crossings: dict[tuple[int, Edge], int | None] = {}
 
-    def size(edge: tuple[int, int]) -> int | None:
-        whole = stored[edge[0]] if edge[0] in stored else ops[edge[0]].outputs[edge[1]].bytes
-        return whole and whole * (ops[edge[0]].runs if _is_computed(ops[edge[0]]) else 1)
+    def size(edge: Edge) -> int | None:
+        op = ops[edge[0]]
+        first = stored[edge[0]] if edge[0] in stored else op.outputs[edge[1]].bytes
+        if first is None or not _is_computed(op):
+            return first
+        return op.output_bytes * first // whole if (whole := bytes_of(op.outputs)) else op.output_bytes
 
-    def leaves(edge: tuple[int, int]) -> None:
+    def leaves(edge: Edge) -> None:
         if _is_computed(ops[edge[0]]):
             crossings[layers[edge[0]], edge] = size(edge)
 
     for row, op in enumerate(ops):
-        if shares_buffer(op.type) and op.inputs:
+        if "aliases" in op.traits and op.inputs:
             origins[row] = origins.get(op.inputs[0][0], op.inputs[0])
-        elif op.type not in SHAPE_ONLY and op.type != "IdentityN":
+        elif op.traits.isdisjoint(("reads_shape", "passes_all_on")):
             for edge in op.inputs:
                 edge = origins.get(edge[0], edge)
                 if layers[edge[0]] != layers[row] or not _is_computed(ops[edge[0]]):
                     leaves(edge)
                     read, key = size(edge), (layers[row], edge)
-                    if read and op.type in READS_PART and op.outputs and (part := op.outputs[0].bytes) is not None:
-                        read = min(read, part * op.runs + (crossings.get(key) or 0))
+                    if read and "reads_part" in op.traits and op.bytes_complete:
+                        read = min(read, op.read_bytes + (crossings.get(key) or 0))
                     crossings[key] = read
     for edge in tables.outputs:
         leaves(origins.get(edge[0], edge))

@@ -4,135 +4,115 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir import dtypes
+from tfprof_logger.ir.caveats import Missing
 from tfprof_logger.ir.dimensions import Origin, Undecided, Unknown
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.program import EMPTY, Program
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, dims_from_proto, known, same_dims
-from tfprof_logger.rules.tensorflow.rule import RULES, Cost, Rule, gap
-from tfprof_logger.runs.observation import Observation
-from .nodes import Node
-from .tally import Count, Missing
+from tfprof_logger.ir.graph import Cost, Op, Ref
+from tfprof_logger.ir.tensors import MALFORMED, Dims, Mismatch, Tensor, known, refined
+from .observation import Observation
+from .tally import Count, one_run
 
-NO_RULE = Rule(None, gap("there is no rule for this type of op"))
-# What a rule raises for a node whose inputs or attributes make no sense. One such node is one gap.
-MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-MOST_PIECES, _FEW_OUTPUTS = 500_000, 32
-_ANY_SHAPES = Sequence[Shape | Unknown]
+MOST_PIECES = 500_000  # Tensors in all, from the ops that have more than a few outputs.
+_FEW_OUTPUTS = 32
 
-
-class Extensions(NamedTuple):
-    """What the analysis is lent from outside."""
-
-    costs: Mapping[str, Cost] = EMPTY  # Users' statistics, by op type. They go ahead of our rules.
-    infer_shapes: Callable[[Op], _ANY_SHAPES] | None = None  # For ops that have no shape rule.
-
-
-def refined(tensor: Tensor, dims: Shape | Unknown) -> Tensor:
-    return Tensor(tensor.dtype, same_dims(tensor.dims, dims), tensor.value, tensor.contents)
+Override = Callable[[list[Tensor]], list[Tensor]]  # Changes an op's outputs.
 
 
 class Evaluator:
-    def __init__(
-        self,
-        program: Program,
-        observation: Observation | None,
-        overrides: Mapping[Node, Callable[[list[Tensor]], list[Tensor]]],
-        extensions: Extensions,
-    ) -> None:
-        self._program, self._observation, self._overrides = program, observation, overrides
-        self._infer_shapes = extensions.infer_shapes
-        self._rules = dict(RULES)
-        for op_type, cost in extensions.costs.items():
-            ours = RULES.get(op_type, NO_RULE)
-            self._rules[op_type] = Rule(ours.shapes, cost)
-        self._pieces = 0
-        self._recorded: dict[Node, _ANY_SHAPES] = {}
+    """`costs` are by op type, and go ahead of the rules. `infers` allows the front end's slow shape inference."""
 
-    def evaluate(self, node: Node) -> Count:
-        shapes, cost = self._rules.get(node.type, NO_RULE)
+    def __init__(
+        self, costs: Mapping[str, Cost], overrides: Mapping[Op, Override], observation: Observation | None, infers: bool
+    ) -> None:
+        self._costs, self._overrides, self._observation, self._infers = costs, overrides, observation, infers
+        self._pieces = 0
+        self._recorded: dict[Op, Sequence[Dims]] = {}
+
+    def evaluate(self, op: Op) -> Count:
+        """Sets the op's inputs and outputs, and returns the cost of one run."""
+        shapes, cost = op.rule.shapes, self._costs.get(op.type) or op.rule.cost
         try:
             try:
-                node.inputs = [source.outputs[slot] for source, slot in node.sources]
+                op.inputs = [source.outputs[slot] for source, slot in op.sources]
             except IndexError:
-                node.inputs = [self._late_output(node, source, slot) for source, slot in node.sources]
+                op.inputs = list(map(tensor_at, op.sources))
             try:
-                result = shapes(node) if shapes else self._unknown_outputs(node, Origin("rule", node.name))
+                result = shapes(op) if shapes else self._unknown_outputs(op, Origin("rule", op.name))
             except Undecided as undecided:
-                result = self._unknown_outputs(node, undecided.unknown.origin)
-            outputs = node.outputs = [result] if isinstance(result, Tensor) else result
+                result = self._unknown_outputs(op, undecided.unknown.origin)
+            outputs = op.outputs = [result] if isinstance(result, Tensor) else result
             if len(outputs) > _FEW_OUTPUTS:
                 self._charge(len(outputs))
-            if node in self._overrides:
-                outputs = node.outputs = self._overrides[node](outputs)
+            if op in self._overrides:
+                outputs = op.outputs = self._overrides[op](outputs)
             for output in outputs:
-                if not isinstance(output.size, int):
-                    outputs = node.outputs = self._completed(node, ask_tensorflow=shapes is None)
+                if output.bytes is None:
+                    op.outputs = self._completed(op, infers=self._infers and shapes is None)
                     break
-            if cost.flops is None and cost.macs is None:
-                return Count(1, 0, 0, outputs, Missing(None, cost.description, cost.hides_macs) if cost.gap else None)
-            return self._priced(node, cost)
+            if cost.flops or cost.macs:
+                return _priced(op, cost)
+            return one_run(
+                op, 0, 0, Missing(None, cost.description, cost.hides_macs, cost.remedy) if cost.gap else None
+            )
         except ProfileError:
             raise
         except MALFORMED as error:
-            origin = Origin("invalid", node.name)
-            node.outputs = self._unknown_outputs(node, origin)
-            self._charge(len(node.outputs) - 1)
-            reason = str(error) if isinstance(error, Mismatch) else f"{type(error).__name__}: {error}"
-            return Count(1, 0, 0, node.outputs, Missing(origin, reason, cost.macs is not None or cost.hides_macs))
+            origin = Origin("invalid", op.name)
+            op.outputs = self._unknown_outputs(op, origin)
+            self._charge(len(op.outputs) - 1)
+            error = error if isinstance(error, Mismatch) else Mismatch(f"{type(error).__name__}: {error}")
+            return one_run(op, 0, 0, Missing(origin, str(error), bool(cost.macs or cost.hides_macs), error.remedy))
 
     def _charge(self, outputs: int) -> None:
         self._pieces += outputs
         if self._pieces > MOST_PIECES:
             raise ProfileError(f"Ops with many outputs yield over {MOST_PIECES:,} tensors in all, the limit.")
 
-    @staticmethod
-    def _priced(node: Node, cost: Cost) -> Count:
-        macs = None
-        try:
-            macs = known(cost.macs(node)) if cost.macs else 0
-            flops = 2 * macs + (known(cost.flops(node)) if cost.flops else 0)
-        except Undecided as undecided:
-            missing = Missing(undecided.unknown.origin, "", macs is None)
-            return Count(1, 2 * (macs or 0), macs or 0, node.outputs, missing)
-        if flops < 0:
-            raise Mismatch("its shapes or attributes give a negative cost")
-        return Count(1, flops, macs, node.outputs)
-
-    @staticmethod
-    def _late_output(reader: Node, source: Node, slot: int) -> Tensor:
-        """An op that nobody has defined, or that is malformed, has as many outputs as are read."""
-        if slot < len(source.outputs):
-            return source.outputs[slot]
-        return Tensor(dtypes.INVALID, Unknown(Origin("invalid" if source.definition else "rule", source.name)))
-
-    def _unknown_outputs(self, node: Node, origin: Origin) -> list[Tensor]:
-        types = [dtypes.INVALID] * max(len(self._recorded_shapes(node)), 1)
-        if node.definition:
+    def _unknown_outputs(self, op: Op, origin: Origin) -> list[Tensor]:
+        types = [dtypes.INVALID] * max(len(self._recorded_shapes(op)), 1)
+        if op.function.has_signature(op):
             with suppress(*MALFORMED):
-                types = node.output_dtypes()
+                types = op.output_dtypes()
         return [Tensor(dtype, Unknown(origin)) for dtype in types]
 
-    def _recorded_shapes(self, node: Node) -> _ANY_SHAPES:
-        if node not in self._recorded:
-            protos = self._program.recorded_shapes(node.function, node.proto) if node.proto is not None else ()
-            self._recorded[node] = [dims_from_proto(proto, Origin("rule", node.name)) for proto in protos]
-        return self._recorded[node]
+    def _recorded_shapes(self, op: Op) -> Sequence[Dims]:
+        if op not in self._recorded:
+            self._recorded[op] = () if op.is_glue else op.function.recorded_shapes(op)
+        return self._recorded[op]
 
-    def _completed(self, node: Node, ask_tensorflow: bool) -> list[Tensor]:
-        """Fills unknown dimensions from the file's records, then the run, then TensorFlow."""
-        outputs = _filled(node.outputs, self._recorded_shapes(node))
+    def _completed(self, op: Op, infers: bool) -> list[Tensor]:
+        """Fills unknown dimensions from the file's records, then the run, then the front end's inference."""
+        outputs = _filled(op.outputs, self._recorded_shapes(op))
         if self._observation:
-            outputs = self._observation.completed(node, outputs)
-        if ask_tensorflow and self._infer_shapes and not all(isinstance(output.size, int) for output in outputs):
-            outputs = _filled(outputs, self._infer_shapes(node))
+            outputs = self._observation.completed(op, outputs)
+        if infers and not all(isinstance(output.size, int) for output in outputs):
+            outputs = _filled(outputs, op.function.inferred_shapes(op))
         return outputs
 
 
-def _filled(outputs: list[Tensor], shapes: _ANY_SHAPES) -> list[Tensor]:
+def tensor_at(ref: Ref) -> Tensor:
+    """What is known of a tensor. An op that is malformed or has no signature has as many outputs as are read."""
+    op, slot = ref
+    if slot < len(op.outputs):
+        return op.outputs[slot]
+    return Tensor(dtypes.INVALID, Unknown(Origin("invalid" if op.function.has_signature(op) else "rule", op.name)))
+
+
+def _priced(op: Op, cost: Cost) -> Count:
+    macs = None
+    try:
+        macs = known(cost.macs(op)) if cost.macs else 0
+        flops = 2 * macs + (known(cost.flops(op)) if cost.flops else 0)
+    except Undecided as undecided:
+        return one_run(op, 2 * (macs or 0), macs or 0, Missing(undecided.unknown.origin, "", macs is None))
+    if flops < 0:
+        raise Mismatch("its shapes or attributes give a negative cost")
+    return one_run(op, flops, macs)
+
+
+def _filled(outputs: list[Tensor], shapes: Sequence[Dims]) -> list[Tensor]:
     filled = list(outputs)
     for slot, (output, dims) in enumerate(zip(outputs, shapes, strict=False)):
         if not isinstance(output.size, int) and isinstance(dims, tuple):

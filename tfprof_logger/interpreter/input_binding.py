@@ -8,71 +8,70 @@ from operator import index
 from typing import Any, NamedTuple, TypeVar
 
 from tfprof_logger.errors import ProfileError, UnknownNameError, listing
-from tfprof_logger.frontends.tensorflow.sparse_inputs import sparse_parts
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.dimensions import Origin, Unknown
+from tfprof_logger.ir.graph import Op, Ref
+from tfprof_logger.ir.names import split_tensor_name
 from tfprof_logger.ir.options import Options
-from tfprof_logger.ir.program import Input, Program, split_tensor_name
-from tfprof_logger.ir.tensors import Contents, Mismatch, Tensor, dims_from_proto, fits, known, plain_dims
-from tfprof_logger.rules.tensorflow.values import PACKING, stored
-from tfprof_logger.runs.observation import Observation
-from .evaluation import MALFORMED, refined
+from tfprof_logger.ir.program import Input, Program
+from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, plain_dims, refined, stored
+from .evaluation import Override
 from .linker import Linker
-from .nodes import Node, Ref
-from .roots import foreign_run, link_feeds
+from .observation import Observation, foreign_run
 
 _Given = TypeVar("_Given")
 _Change = Callable[[Tensor], Tensor]
-_LAST_VERSION_WITHOUT_SCALARS = 21  # Up to it, a placeholder's empty shape meant an unknown one.
 _MOST_OPEN_VALUES = 16
-_FILLER = "unused_control_flow_input"  # Freezing passes these where a loop or branch takes what it never reads.
 
 
 class _Slot(NamedTuple):
     name: str
     declared: Tensor
     example: Tensor | None = None
-    leading: str = "batch"
+    leading: str = "batch"  # As in `Input`.
 
 
 class Inputs:
-    """Made before the roots are linked, because an input cuts off whatever would compute it."""
+    """A program's inputs. `fed` has the shapes that a run gave them, by op and slot.
 
-    def __init__(self, linker: Linker, program: Program, options: Options) -> None:
+    This is made before the outputs are linked, because an input cuts off whatever would compute it.
+    """
+
+    def __init__(
+        self, linker: Linker, program: Program, options: Options, fed: Mapping[tuple[str, int], tuple[int, ...] | None]
+    ) -> None:
         self._program, self._options = program, options
         self._listed: dict[Ref, tuple[str, Input]] = {}
         for name, entry in program.inputs.items():
             self._listed[linker.feed(*split_tensor_name(entry.tensor))] = name, entry
-        for name in (*options.shapes, *options.values):
-            node = split_tensor_name(name)[0]
-            if node in linker.top_level and linker.op_type(node).startswith("Placeholder"):
-                linker.feed(node, 0)
-        self._fed = link_feeds(linker, options.run) if options.run else {}
-        self.facts: dict[str, Tensor] = {}
+        for name, _ in map(split_tensor_name, (*options.shapes, *options.values)):
+            if name in linker.main.places and "feed" in linker.rule(name).traits:
+                linker.feed(name, 0)
+        self._fed = {linker.feed(*tensor): shape for tensor, shape in fed.items()}
+        self.tensors: dict[str, Tensor] = {}  # The counted inputs, by name.
         self.assumptions: list[Assumption] = []
-        self.overrides: dict[Node, Callable[[list[Tensor]], list[Tensor]]] = {}
+        self.overrides: dict[Op, Override] = {}
         self.with_example_values: list[str] = []
         self.unbatched: set[str] = set()  # Those whose first dimension is no batch size.
 
-    def bind(
-        self, nodes: list[Node], observation: Observation | None, example_values: bool, assumes_batch: bool
-    ) -> None:
-        slots = self._slots(nodes)
-        shapes = self._by_ref("shapes", self._options.shapes, slots, nodes)
-        values = self._by_ref("values", self._options.values, slots, nodes)
-        changes: dict[Node, list[tuple[int, _Change]]] = {}
+    def bind(self, ops: list[Op], observation: Observation | None, example_values: bool, assumes_batch: bool) -> None:
+        """Sets the outputs of each input op, and notes the overrides and assumptions. A later call starts afresh."""
+        slots = self._slots(ops)
+        shapes = self._by_ref("shapes", self._options.shapes, slots, ops)
+        values = self._by_ref("values", self._options.values, slots, ops)
+        changes: dict[Op, list[tuple[int, _Change]]] = {}
         for given, change in ((shapes, _with_shape), (values, _with_value)):
-            for (node, slot), argument in given.items():
-                name = slots[node, slot].name if (node, slot) in slots else node.name
-                changes.setdefault(node, []).append((slot, partial(change, name, argument)))
-        self.overrides = {node: partial(_changed, node, edits) for node, edits in changes.items()}
-        self.facts, self.assumptions, self.with_example_values = {}, list(self._program.assumptions), []
+            for (op, slot), argument in given.items():
+                name = slots[op, slot].name if (op, slot) in slots else op.name
+                changes.setdefault(op, []).append((slot, partial(change, name, argument)))
+        self.overrides = {op: partial(_changed, op, edits) for op, edits in changes.items()}
+        self.tensors, self.assumptions, self.with_example_values = {}, list(self._program.assumptions), []
         batch_used = False
-        sparse = sparse_parts({ref: slot.declared for ref, slot in slots.items()}, nodes)
+        sparse = self._program.graph.sparse_parts({ref: slot.declared for ref, slot in slots.items()}, ops)
         self.unbatched = {slot.name for ref, slot in slots.items() if slot.leading == "entries" or ref in sparse}
-        for (node, slot), (name, tensor, example, leading) in slots.items():
-            ran_with = self._fed.get((node, slot), observation.shapes(node).get(slot) if observation else None)
+        for (op, slot), (name, tensor, example, leading) in slots.items():
+            ran_with = self._fed.get((op, slot), observation.shapes(op).get(slot) if observation else None)
             if ran_with is not None:
                 try:
                     tensor = refined(tensor, ran_with)
@@ -80,17 +79,17 @@ class Inputs:
                     raise foreign_run(f"it fed '{name}' {list(ran_with)}, but here it is {_text(tensor)}") from None
             if example:
                 tensor = _with_shape(name, plain_dims(example.dims), tensor)
-            for at, edit in changes.get(node, ()):
+            for at, edit in changes.get(op, ()):
                 tensor = edit(tensor) if at == slot else tensor
             if name not in self.unbatched and (_starts_open(tensor.dims) or _starts_open(tensor.value)):
-                batch, batch_used = self._batch(name, node.counted, assumes_batch), True
+                batch, batch_used = self._batch(name, op.counted, assumes_batch), True
                 tensor = tensor if batch is None else _with_batch(tensor, batch + (leading == "splits"))
             if example and example.value is not None and tensor.value is None:
                 self.with_example_values.append(name)
                 tensor = Tensor(tensor.dtype, tensor.dims, example.value if example_values else None)
-            node.outputs[slot] = _with_open_value(name, tensor)
-            if node.counted:
-                self.facts[name] = tensor
+            op.outputs[slot] = _with_open_value(name, tensor)
+            if op.counted:
+                self.tensors[name] = tensor
         batch = self._options.batch
         if batch is not None and not batch_used and not self._all_lead_with(batch):
             message = f"batch={batch} has no effect, because no input leaves its first dimension open"
@@ -99,7 +98,7 @@ class Inputs:
             self.assumptions.append(Assumption("batch", "", message))
 
     def _all_lead_with(self, batch: int) -> bool:
-        leading = {tensor.dims[0] for tensor in self.facts.values() if isinstance(tensor.dims, tuple) and tensor.dims}
+        leading = {tensor.dims[0] for tensor in self.tensors.values() if isinstance(tensor.dims, tuple) and tensor.dims}
         return leading == {batch}
 
     def _batch(self, name: str, counted: bool, assumes: bool) -> int | None:
@@ -109,55 +108,29 @@ class Inputs:
             self.assumptions.append(Assumption("batch", name, f"the first dimension of '{name}' is taken as 1"))
         return 1
 
-    def _slots(self, nodes: list[Node]) -> dict[Ref, _Slot]:
+    def _slots(self, ops: list[Op]) -> dict[Ref, _Slot]:
         slots: dict[Ref, _Slot] = {}
-        for node in nodes:
-            if node.kind != "input":
+        for op in ops:
+            if op.kind != "input":
                 continue
-            if node.name in self._program.captures:
-                node.outputs = [self._program.captures[node.name]]
+            if op.name in self._program.captures:
+                op.outputs = [self._program.captures[op.name]]
                 continue
-            node.outputs = self._declared(node)
-            if node.outputs[0].dtype == dtypes.RESOURCE:
-                node.outputs = [_handle(node)]
-                continue
-            if node.name.rpartition("/")[2].startswith(_FILLER):
-                continue
-            for slot, declared in enumerate(node.outputs):
-                name = node.name.removesuffix(":0") + (f":{slot}" if slot else "")
-                slots[node, slot] = _Slot(name, declared)
-                if (node, slot) in self._listed:
-                    name, entry = self._listed[node, slot]
+            op.outputs = _declared(op)
+            for slot, declared in enumerate(op.outputs if op.function.takes_data(op) else ()):
+                name = op.name.removesuffix(":0") + (f":{slot}" if slot else "")
+                slots[op, slot] = _Slot(name, declared)
+                if (op, slot) in self._listed:
+                    name, entry = self._listed[op, slot]
                     # A signature may promise less than its placeholder does.
                     tensor = _with_shape(name, None if entry.is_open else plain_dims(declared.dims), entry.declared)
-                    slots[node, slot] = _Slot(name, tensor, entry.example, entry.leading)
+                    slots[op, slot] = _Slot(name, tensor, entry.example, entry.leading)
         return {ref: _named(slots[ref]) for ref in (*self._listed, *slots) if ref in slots}
 
-    def _declared(self, node: Node) -> list[Tensor]:
-        origin = Origin("input", node.name)
-        types, protos = [dtypes.INVALID], self._program.recorded_shapes(node.function, node.proto)
-        shapes = []
-        try:
-            types = node.output_dtypes() or types
-            if not protos and node.type == node.proto.op:
-                protos = node.attr("output_shapes", None) or [node.attr("shape")]
-            shapes = [dims_from_proto(proto, origin) for proto in protos]
-        except ProfileError:
-            raise
-        except MALFORMED:
-            pass  # What it does not declare is unknown.
-        if shapes == [()] and 0 < self._program.graph.versions.producer <= _LAST_VERSION_WITHOUT_SCALARS:
-            shapes = []
-        tensors = [Tensor(dtype, shapes[at] if at < len(shapes) else Unknown(origin)) for at, dtype in enumerate(types)]
-        if node.name == node.proto.name or node.container:
-            return tensors
-        slot = split_tensor_name(node.name)[1]  # One output of some op, fed in its place.
-        return tensors[slot : slot + 1] or [Tensor(dtypes.INVALID, Unknown(origin))]
-
     def _by_ref(
-        self, option: str, given: Mapping[str, _Given], slots: dict[Ref, _Slot], nodes: list[Node]
+        self, option: str, given: Mapping[str, _Given], slots: dict[Ref, _Slot], ops: list[Op]
     ) -> dict[Ref, _Given]:
-        """A name is an input's, with or without ":0", or else an op's or the end of one."""
+        """What was given, by the tensor that each name means: an input, or else an op or the end of one's name."""
         counted = {slot.name: ref for ref, slot in slots.items() if ref[0].counted}
         public = {slot.name: ref for ref, slot in slots.items()}
         found = {}
@@ -168,39 +141,38 @@ class Inputs:
             elif name in public or (base in public and not slot):
                 ref = public.get(name) or public[base]
             else:
-                candidates = [node for node in nodes if node.proto is not None and node.kind in ("op", "input")]
-                ref = _node_named(option, name, base, candidates, list(counted)), slot
+                candidates = [op for op in ops if not op.is_glue and op.kind in ("op", "input")]
+                ref = _op_named(option, name, base, candidates, list(counted)), slot
             found[ref] = argument
         return found
 
-    def trips(self, nodes: list[Node]) -> dict[Node, int]:
-        loops = [node for node in nodes if node.kind == "loop"]
-        names = [node.name for node in loops if node.counted]
+    def trips(self, ops: list[Op]) -> dict[Op, int]:
+        loops = [op for op in ops if op.kind == "loop"]
+        names = [op.name for op in loops if op.counted]
         return {
-            _node_named("trips", name, name or (names[0] if len(names) == 1 else ""), loops, names): count
+            _op_named("trips", name, name or (names[0] if len(names) == 1 else ""), loops, names): count
             for name, count in self._options.trips.items()
         }
 
 
-def _node_named(option: str, typed: str, name: str, nodes: list[Node], known_names: list[str]) -> Node:
-    matches = [node for node in nodes if node.name == name] or [
-        node for node in nodes if node.name.endswith("/" + name) and node.type != "Const"
+def _declared(op: Op) -> list[Tensor]:
+    tensors = op.function.declared(op)
+    if op.container or op.name == op.own_name:
+        return tensors
+    slot = split_tensor_name(op.name)[1]  # It stands for one output of the op that it is fed in place of.
+    return tensors[slot : slot + 1] or [Tensor(dtypes.INVALID, Unknown(Origin("input", op.name)))]
+
+
+def _op_named(option: str, typed: str, name: str, ops: list[Op], known_names: list[str]) -> Op:
+    matches = [op for op in ops if op.name == name] or [
+        op for op in ops if op.name.endswith("/" + name) and "constant" not in op.traits
     ]
-    matches = [node for node in matches if node.counted] or matches
+    matches = [op for op in matches if op.counted] or matches
     if not matches or not name:
         raise UnknownNameError(option, typed, known_names)
     if len(matches) > 1:
-        raise ProfileError(f"{option}: '{name}' could be any of {listing(node.name for node in matches)}.")
+        raise ProfileError(f"{option}: '{name}' could be any of {listing(op.name for op in matches)}.")
     return matches[0]
-
-
-def _handle(placeholder: Node) -> Tensor:
-    """A variable that a function captured, where all that we have is the function's GraphDef."""
-    types, shapes = placeholder.attr("_handle_dtypes", []), placeholder.attr("_handle_shapes", [])
-    if not (isinstance(types, list) and isinstance(shapes, list) and len(types) == len(shapes) == 1):
-        return Tensor(dtypes.RESOURCE, ())
-    held = Tensor(types[0], dims_from_proto(shapes[0], Origin("data", placeholder.name)))
-    return Tensor(dtypes.RESOURCE, (), None, Contents(held))
 
 
 def _named(slot: _Slot) -> _Slot:
@@ -219,7 +191,7 @@ def _starts_open(numbers: object) -> bool:
 
 
 def _with_batch(tensor: Tensor, batch: int) -> Tensor:
-    """An input that is declared with a value is the dense shape of a sparse tensor."""
+    """The tensor with this first dimension. One with a value is a sparse tensor's shape, and gets it there."""
     if tensor.value:
         return Tensor(tensor.dtype, tensor.dims, (batch, *tensor.value[1:]))
     return Tensor(tensor.dtype, (batch, *tensor.shape[1:]))
@@ -229,11 +201,11 @@ def _text(tensor: Tensor) -> str:
     return str(list(tensor.dims) if isinstance(tensor.dims, tuple) else "of unknown rank")
 
 
-def _changed(node: Node, edits: list[tuple[int, _Change]], outputs: list[Tensor]) -> list[Tensor]:
+def _changed(op: Op, edits: list[tuple[int, _Change]], outputs: list[Tensor]) -> list[Tensor]:
     outputs = list(outputs)
     for slot, edit in edits:
         if slot >= len(outputs):
-            raise ProfileError(f"'{node.name}' has no output {slot}.")
+            raise ProfileError(f"'{op.name}' has no output {slot}.")
         outputs[slot] = edit(outputs[slot])
     return outputs
 
@@ -253,12 +225,12 @@ def _with_shape(name: str, given: Sequence[int | None] | None, tensor: Tensor) -
         raise ProfileError(f"The shape {sizes} contradicts the model, where '{name}' is {_text(tensor)}.") from None
 
 
-def _with_value(name: str, given: Any, tensor: Tensor) -> Tensor:
-    """A single number fills an input of any known shape."""
+def _with_value(name: str, given: object, tensor: Tensor) -> Tensor:
+    """The tensor with a value that the user gave. A single number fills any known shape."""
     numbers, shape = _flattened(given)
     if shape or isinstance(tensor.dims, Unknown):
         tensor = _with_shape(name, shape, tensor)
-    if tensor.dtype not in PACKING or not fits(tensor.dtype, tensor.size):
+    if tensor.dtype not in dtypes.PACKING or not fits(tensor.dtype, tensor.size):
         raise ProfileError(
             f"values: '{name}' is {dtypes.name_of(tensor.dtype)} {_text(tensor)}. "
             "Only small numeric or boolean tensors of known shape can be given a value."
@@ -274,6 +246,7 @@ def _with_value(name: str, given: Any, tensor: Tensor) -> Tensor:
 
 
 def _flattened(given: Any) -> tuple[list[Any], list[int]]:
+    """The numbers of a tensor, array or nested list, and its shape."""
     given = given.numpy() if hasattr(given, "numpy") else given
     numbers, shape = [given.tolist() if hasattr(given, "tolist") else given], []
     while numbers and all(isinstance(row, (list, tuple)) for row in numbers):

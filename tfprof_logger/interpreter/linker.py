@@ -1,286 +1,299 @@
-"""Links the nodes that some outputs need, through calls, branches and loops."""
+"""Links the ops that some outputs need, through calls, branches and loops. Dead code is never touched."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
 
-from tfprof_logger.frontends.tensorflow.op_definitions import MOST_OUTPUTS
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.program import Program, split_tensor_name
-from .library import Function, Library, damaged
-from .nodes import CONTAINERS, CONTROL, IN_BODY, IN_CONDITION, KINDS, Kind, Loop, Node, Ref
+from tfprof_logger.ir.graph import (
+    CONTROL,
+    FREE,
+    GLUE,
+    IN_BODY,
+    IN_CONDITION,
+    Function,
+    Loop,
+    Op,
+    Operand,
+    Ref,
+    Rule,
+    damaged,
+)
+from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.program import EMPTY
+from tfprof_logger.ir.traits import CONTAINERS, Kind
+from .expansion import Expansion
 
 
 class _Scope:
-    """One function at one call site, or the top-level graph."""
+    """One function at one call site, or the top level. `gate` is the slot of the container that runs it."""
 
-    __slots__ = ("arguments", "caller", "function", "gate", "linked", "position", "prefix", "resolved", "run_prefix")
+    __slots__ = ("arguments", "caller", "function", "gate", "ops", "prefix", "resolved", "run_prefix")
 
-    def __init__(self, function: Function, caller: _Scope | None = None, gate: Ref | None = None) -> None:
+    def __init__(self, function: Function, caller: _Scope | None = None, gate: tuple[Ref, ...] = ()) -> None:
         self.function, self.caller, self.gate = function, caller, gate
-        self.arguments: dict[str, Ref | str] = {}  # A tensor of the caller, or a loop and a variable's slot.
-        self.linked: dict[str, Node] = {}
-        self.resolved: dict[str, Ref] = {}
-        self.position: tuple[int, ...] = ()
+        self.arguments: Sequence[Operand] = ()  # In the caller.
+        self.ops: list[Op | None] = [None] * len(function.names)  # By place, those that are linked.
+        self.resolved: dict[Operand, Ref] = {}  # Operands that are not simply an op of this scope.
         self.prefix = self.run_prefix = ""
+
+
+class _Crossing(NamedTuple):
+    scope: _Scope
+    operand: Operand
 
 
 class Linker:
     """Given a run, `kernels_named` says how many calls of some name ran as kernels of their own, not inlined."""
 
-    def __init__(self, program: Program, kernels_named: Callable[[str], int] | None) -> None:
-        self._kernels_named = kernels_named or (lambda name: 0)
-        self._in_session = kernels_named is not None
-        self.library = Library(program)
-        self._top = _Scope(self.library.top_level)
-        self._bodies: dict[Node, list[_Scope]] = {}
-        self._results: dict[Ref, Node] = {}
-        self._variables: dict[Ref, Node] = {}
-        self._feeds: dict[tuple[str, int], Ref] = {}
-        self._guessed_slots: dict[Node, dict[str, int]] = {}
-        self._pending: list[Callable[[], None]] = []
-        self.nodes: list[Node] = []
-        self.counting = True
+    def __init__(self, main: Function, kernels_named: Callable[[str], int] | None = None) -> None:
+        self.main = main
+        self.ops: list[Op] = []  # In the order of linking.
+        self.counting = True  # Whether the ops that are linked from now on are in the totals.
+        self._kernels_named = kernels_named
+        self._top, self._expansion = _Scope(main), Expansion()
+        self._bodies: dict[Op, list[_Scope]] = {}
+        self._variables: dict[Op, dict[int, Op]] = {}  # The glue of each loop, by slot.
+        self._results: dict[Op, dict[int, Op]] = {}  # The same, of each branch and loop.
+        self._stand_ins: list[Op] = []
+        self._unconnected: list[tuple[_Scope, Op]] = []
 
-    @property
-    def top_level(self) -> Collection[str]:
-        return self._top.function.nodes.keys()
+    def is_linked(self, name: str) -> bool:
+        return self._top.ops[self.main.places[name]] is not None
 
-    @property
-    def linked_top_level(self) -> dict[str, Node]:
-        return self._top.linked
-
-    def op_type(self, name: str) -> str:
-        op_type: str = self._top.function.nodes[name][1].op
-        return op_type
+    def rule(self, name: str) -> Rule:
+        return self.main.rules[self.main.places[name]]
 
     def feed(self, name: str, slot: int) -> Ref:
         """Makes a top-level tensor an input, so that nothing needs what would compute it."""
-        if (name, slot) not in self._feeds:
-            index, proto = self._lookup(self._top, name)
-            if KINDS.get(proto.op) == "input" or proto.op == "PlaceholderWithDefault":
-                node = self._top.linked.get(name) or self._create(self._top, name, "input")
-                self._feeds[name, slot] = node, slot
-            else:
-                definition = self.library.describe(proto.op)[1]
-                node = Node("input", f"{name}:{slot}", "Placeholder", (index,), True, proto, definition)
-                node.own_name = name
-                self.nodes.append(node)
-                self._feeds[name, slot] = node, 0
-        return self._feeds[name, slot]
+        top, place = self._top, self._place(name)
+        if "feed" in self.main.rules[place].traits:
+            op = top.ops[place] or self._create(top, place, is_fed=True)
+            return op, slot
+        if (place, slot) not in top.resolved:
+            rule = Rule(None, FREE, frozenset(["input", "feed"]), "input")
+            op = Op(f"{name}:{slot}", self.main.made_types["input"], rule, self.main, place, True)
+            self.ops.append(op)
+            self._stand_ins.append(op)
+            top.resolved[place, slot] = op, 0
+        return top.resolved[place, slot]
 
     def require(self, tensor: str) -> Ref:
         """Links what a top-level tensor needs, or, for "^name", an op's side effects."""
-        ref = self._resolve(self._top, tensor)
+        name, slot = (tensor[1:], CONTROL) if tensor.startswith("^") else split_tensor_name(tensor)
+        ref = self._resolve(self._top, (self._place(name), slot))
         self._finish()
         return ref
 
     def require_ops(self, names: Iterable[str]) -> None:
         """Links top-level ops, but of a call, branch or loop that is not linked yet only the side effects."""
-        linked = self._top.linked
         for name in names:
-            if name not in linked:
-                self._resolve(self._top, "^" + name)
-                self._finish()
+            if not self.is_linked(name):
+                self.require("^" + name)
 
     def require_whole(self, name: str) -> list[Ref]:
         """Links a top-level op with all of its outputs."""
-        node = self._top.linked.get(name) or self._create(self._top, name)
-        if node not in self._bodies:
-            self._finish()
-            return [(node, 0)]
-        results = range(len(self._bodies[node][-1].function.results))
+        place = self._place(name)
+        op = self._top.ops[place] or self._create(self._top, place)
         self._finish()
-        return [self.require(f"{name}:{slot}") for slot in results]
+        if op not in self._bodies:
+            return [(op, 0)]
+        return [self.require(f"{name}:{slot}") for slot in range(self._bodies[op][-1].function.result_count)]
+
+    def in_written_order(self) -> list[Op]:
+        """The linked ops as the model lists them, with the bodies of each container after it."""
+        return self._listed(sorted([*self._stand_ins, *filter(None, self._top.ops)], key=attrgetter("place")), [])
+
+    def _listed(self, ops: Iterable[Op | None], listed: list[Op]) -> list[Op]:
+        for op in filter(None, ops):
+            listed.append(op)
+            if op.kind in CONTAINERS:
+                listed += self._variables.get(op, EMPTY).values()
+                for body in self._bodies[op]:
+                    self._listed(body.ops, listed)
+                listed += self._results.get(op, EMPTY).values()
+        return listed
+
+    def _place(self, name: str) -> int:
+        if name not in self.main.places:
+            raise damaged(f"an op reads '{name}', which is not in the graph")
+        return self.main.places[name]
+
+    def _create(self, scope: _Scope, place: int, is_fed: bool = False) -> Op:
+        function = scope.function
+        name = function.names[place]
+        op = Op(scope.prefix + name, function.types[place], function.rules[place], function, place, self.counting)
+        if scope.gate:
+            op.after, op.container = scope.gate, scope.gate[0][0]
+            if scope.run_prefix != scope.prefix:
+                op.run_name = scope.run_prefix + name
+        scope.ops[place] = op
+        self.ops.append(op)
+        if is_fed:
+            op.kind = "input"
+        elif op.kind in CONTAINERS:
+            self._open(scope, op)
+        if op.kind != "input":
+            self._unconnected.append((scope, op))
+        return op
 
     def _finish(self) -> None:
-        while self._pending:
-            self._pending.pop()()
-
-    def _lookup(self, scope: _Scope, name: str) -> tuple[int, Any]:
-        if name not in scope.function.nodes:
-            raise damaged(f"an op reads '{scope.prefix}{name}', which is not in the graph")
-        return scope.function.nodes[name]
-
-    def _create(self, scope: _Scope, name: str, kind: Kind | None = None) -> Node:
-        index, proto = self._lookup(scope, name)
-        op_type = proto.op
-        own_kind, definition = self.library.describe(op_type)
-        kind = kind or own_kind
-        position = (*scope.position, index)
-        node = Node(kind, scope.prefix + name, op_type, position, self.counting, proto, definition)
-        if scope.gate:
-            node.after.append(scope.gate)
-            node.container, node.function = scope.gate[0], scope.function.name
-            node.own_name, node.run_name = name, scope.run_prefix + name
-        scope.linked[name] = node
-        self.nodes.append(node)
-        if kind in CONTAINERS:
-            self._open(scope, node)
-        elif kind != "input" and (texts := proto.input[:]):
-            self._pending.append(partial(self._connect, scope, node, texts))
-        return node
-
-    def _connect(self, scope: _Scope, node: Node, texts: list[str]) -> None:
-        resolved = scope.resolved
-        for text in texts:
-            ref = resolved.get(text) or resolved.setdefault(text, self._resolve(scope, text))
-            (node.after if ref[1] == CONTROL else node.sources).append(ref)
-
-    def _resolve(self, scope: _Scope, text: str) -> Ref:
-        """The node that really yields a tensor, which may be in a caller or a callee."""
-        if text.startswith("^"):
-            name = text[1:]
-            if name not in scope.arguments:
-                node = scope.linked.get(name) or self._create(scope, name)
-                if node.kind == "loop":
-                    self._carry_all(node)
-                return node, CONTROL
-            return self._resolve(scope, name)[0], CONTROL
-        for _ in range(MOST_OUTPUTS):
-            if scope.caller is None:
-                name, slot = split_tensor_name(text) if ":" in text else (text, 0)
-                if (name, slot) in self._feeds:
-                    return self._feeds[name, slot]
-                node = scope.linked.get(name) or self._create(scope, name)
-            elif text in scope.arguments:
-                bound = scope.arguments[text]
-                if not isinstance(bound, str):
-                    return self._carried(*bound), 0
-                scope, text = scope.caller, bound
-                continue
+        """Connects each new op to what it reads, which may make further ops."""
+        unconnected, resolve = self._unconnected, self._resolve
+        while unconnected:
+            scope, op = unconnected.pop()
+            if op.is_glue:
+                self._connect_glue(scope, op)
+            elif op.kind in CONTAINERS:
+                self._connect_container(scope, op)
             else:
-                name, _, output = text.partition(":")
-                node = scope.linked.get(name) or self._create(scope, name)
-                slot = self._slot(node, output)
-            if node not in self._bodies:
-                return node, slot
-            if slot >= min(len(body.function.results) for body in self._bodies[node][node.kind == "loop" :]):
-                raise damaged(f"an op reads output {slot} of '{node.name}', which has no such output")
-            if node.kind != "call":
-                return self._result(node, slot), 0
-            scope = self._bodies[node][0]
-            text = scope.function.results[slot]
-        raise damaged(f"'{text}' depends on itself")
+                waits: list[Ref] = []
+                for operand in scope.function.operands(op.place):
+                    (waits if operand[1] == CONTROL else op.sources).append(resolve(scope, operand))
+                if waits:
+                    op.after += tuple(waits)
 
-    def _slot(self, node: Node, output: str) -> int:
-        """In a function a tensor is "node:argument:index", the index counting within that argument."""
-        argument, _, index = output.partition(":")
-        try:
-            if node.definition:
-                return node.definition.first_slot(argument, node.attr) + int(index or 0)
-            slots = self._guessed_slots.setdefault(node, {})
-            return slots.setdefault(output, len(slots))
-        except (KeyError, TypeError, ValueError):
-            raise damaged(f"an op reads '{node.name}:{output}', which is not an output of that op") from None
-
-    def _glue(self, kind: Kind, op_type: str, container: Node, order: int) -> Node:
-        node = Node(kind, container.name, op_type, (*container.position, order), container.counted)
-        self.nodes.append(node)
-        return node
-
-    def _result(self, container: Node, slot: int) -> Node:
-        """The node that stands for one output of a branch or loop."""
-        if (container, slot) not in self._results:
-            bodies = self._bodies[container]
-            is_loop = container.kind == "loop"
-            node = self._glue("exit" if is_loop else "merge", "Exit", container, len(bodies))
-            node.container, node.counted = container, self.counting
-            node.after.append((container, CONTROL))
-            if is_loop:
-                node.sources.append((self._carried(container, slot), 0))
+    def _resolve(self, scope: _Scope, operand: Operand) -> Ref:
+        """The op that really yields a tensor, which may be in a caller or a callee."""
+        passed: dict[tuple[_Scope, Operand], None] = {}
+        while not (ref := scope.resolved.get(operand)):
+            place, slot = operand
+            if place >= 0:
+                op = scope.ops[place] or self._create(scope, place)
+                if op.kind not in CONTAINERS:
+                    ref = op, slot
+                    break
+            if (scope, operand) in passed:
+                raise damaged(f"'{scope.prefix}{scope.function.names[place] if place >= 0 else ''}' depends on itself")
+            passed[scope, operand] = None
+            if isinstance(step := self._cross(scope, place, slot), _Crossing):
+                scope, operand = step
             else:
-                self._pending.append(
-                    lambda: node.sources.extend(self._resolve(body, body.function.results[slot]) for body in bodies)
-                )
-            self._results[container, slot] = node
-        return self._results[container, slot]
+                ref = step
+                break
+        for scope, operand in passed:
+            scope.resolved[operand] = ref
+        return ref
 
-    def _enter(
-        self, caller: _Scope, node: Node, slot: int, label: str, function: Function, arguments: list[Any]
-    ) -> _Scope:
-        if len(arguments) != len(function.arguments):
-            raise damaged(f"'{node.name}' passes {len(arguments)} tensors to a function of {len(function.arguments)}")
-        scope = _Scope(function, caller, (node, slot))
-        scope.arguments = dict(zip(function.arguments, arguments, strict=True))
-        scope.position, scope.prefix = (*node.position, slot), f"{node.name}/{label}"
-        scope.run_prefix = "" if self._ran_whole(node) else f"{node.run_name}/{label}"
-        return scope
+    def _cross(self, scope: _Scope, place: int, slot: int) -> Ref | _Crossing:
+        """Follows an argument or a container's output one step: to glue, or to an operand of another scope."""
+        if place < 0:
+            container = scope.gate[0][0]
+            if container.kind == "loop":
+                return self._variable(container, ~place), slot
+            if slot == CONTROL:
+                return self._resolve(scope, (place, 0))[0], CONTROL
+            return _Crossing(scope.caller or self._top, scope.arguments[~place])
+        container = scope.ops[place] or self._create(scope, place)
+        bodies = self._bodies[container]
+        if slot == CONTROL:
+            if container.kind == "loop":
+                self._carry_all(container)
+            return container, CONTROL
+        yielding = bodies[IN_BODY:] if container.kind == "loop" else bodies
+        if any(slot >= body.function.result_count for body in yielding):
+            raise damaged(f"an op reads output {slot} of '{container.name}', which has no such output")
+        if container.kind == "call":
+            return _Crossing(bodies[0], bodies[0].function.result(slot))
+        return self._result(container, slot), 0
 
-    def _ran_whole(self, node: Node) -> bool:
-        """The ops of such a call have bare names, so a call inside it may have the same name as it."""
-        kernels, outer = self._kernels_named(node.run_name), node.container
-        while kernels and outer:
-            kernels -= outer.run_name == node.run_name
-            outer = outer.container
-        return kernels > 0
-
-    def _open(self, scope: _Scope, node: Node) -> None:
-        """Makes the scopes of a call, branch or loop. Their nodes are linked as they are needed."""
-        data = [text for text in node.proto.input if not text.startswith("^")]
+    def _open(self, scope: _Scope, op: Op) -> None:
+        """Makes the scopes of a call, branch or loop. Their ops are linked as they are needed."""
         if scope is self._top:
-            self.library.admit(node.proto)
-        callees = self.library.bodies(node.proto)
-        arguments: list[Any] = data[1:] if node.kind == "branch" else data
-        if not callees or (node.kind == "branch" and not data):
-            raise damaged(f"'{node.name}' has no predicate or no branch")
-        if node.kind == "loop":
-            node.loop = Loop()
-            arguments = [(node, slot) for slot in range(len(data))]
-        self._bodies[node] = [
-            self._enter(scope, node, slot, label, function, arguments) for slot, (label, function) in enumerate(callees)
-        ]
-        results = [len(body.function.results) for body in self._bodies[node]]
-        if node.kind == "loop" and (results[IN_BODY] != len(data) or not results[IN_CONDITION]):
-            raise damaged(f"the loop '{node.name}' does not return what it takes")
-        self._pending.append(partial(self._connect_container, scope, node, data))
+            self._expansion.admit(self.main, op.place)
+        data = [operand for operand in scope.function.operands(op.place) if operand[1] != CONTROL]
+        callees, arguments = scope.function.bodies(op.place), data[1:] if op.kind == "branch" else data
+        if not callees or (op.kind == "branch" and not data):
+            raise damaged(f"'{op.name}' has no predicate or no branch")
+        bodies = self._bodies[op] = []
+        for slot, (label, function) in enumerate(callees):
+            if len(arguments) != (wanted := len(function.argument_dtypes)):
+                raise damaged(f"'{op.name}' passes {len(arguments)} tensors to a function of {wanted}")
+            bodies.append(body := _Scope(function, scope, ((op, slot),)))
+            body.arguments, body.prefix = arguments, f"{op.name}/{label}"
+            body.run_prefix = "" if self._ran_whole(op) else f"{op.run_name}/{label}"
+        if op.kind == "loop":
+            op.loop = Loop()
+            if bodies[IN_BODY].function.result_count != len(data) or not bodies[IN_CONDITION].function.result_count:
+                raise damaged(f"the loop '{op.name}' does not return what it takes")
 
-    def _connect_container(self, scope: _Scope, node: Node, data: list[str]) -> None:
-        bodies = self._bodies[node]
-        node.after += [self._resolve(scope, text) for text in node.proto.input if text.startswith("^")]
-        if node.kind == "branch":
-            node.sources.append(self._resolve(scope, data[0]))
-        if node.kind == "loop":
-            self._connect_loop(node)
+    def _ran_whole(self, container: Op) -> bool:
+        """Whether a run executed a container as one kernel, and did not inline it.
+
+        Its ops then ran under bare names, so a kernel of this name may be that of a call around it.
+        """
+        kernels = self._kernels_named(container.run_name) if self._kernels_named else 0
+        return kernels > 0 and kernels > sum(outer.run_name == container.run_name for outer in _around(container))
+
+    def _connect_container(self, scope: _Scope, op: Op) -> None:
+        bodies, operands = self._bodies[op], scope.function.operands(op.place)
+        op.after += tuple(self._resolve(scope, operand) for operand in operands if operand[1] == CONTROL)
+        if op.kind == "branch":
+            op.sources.append(self._resolve(scope, next(each for each in operands if each[1] != CONTROL)))
+        if op.kind == "loop":
+            op.loop.predicate = self._resolve(bodies[IN_CONDITION], bodies[IN_CONDITION].function.result(0))
+            # A session drops the loop variables that nothing reads. A function runs them all.
+            if not self._kernels_named or any(outer.kind == "call" for outer in _around(op)) or self._ran_whole(op):
+                self._carry_all(op)
         elif scope is self._top:
-            # A captured variable is a parameter even if unused. Version 1 control flow places an op by its inputs.
-            types = node.attr("Tin", [])
-            for text, dtype in zip(data[len(data) - len(types) :], types, strict=False):
-                if dtype == dtypes.RESOURCE or self.library.has_switches:
-                    node.after.append(self._resolve(scope, text))
+            # A captured variable is a parameter even if unused. Among switches, an op is placed by all its inputs.
+            typed = zip(bodies[0].arguments, bodies[0].function.argument_dtypes, strict=True)
+            held = (operand for operand, dtype in typed if dtype == dtypes.RESOURCE or self._has_switches)
+            op.after += tuple(self._resolve(scope, operand) for operand in held)
         for body in bodies:
-            for name in body.function.side_effects:
-                self._resolve(body, "^" + name)
-        if node.kind == "call" and self._ran_whole(node):
-            for text in bodies[0].function.results:
-                self._resolve(bodies[0], text)
+            for operand in body.function.effects():
+                self._resolve(body, operand)
+        if op.kind == "call" and self._ran_whole(op):
+            for slot in range(bodies[0].function.result_count):
+                self._resolve(bodies[0], bodies[0].function.result(slot))
 
-    def _connect_loop(self, node: Node) -> None:
-        condition = self._bodies[node][IN_CONDITION]
-        node.loop.predicate = self._resolve(condition, condition.function.results[0])
-        outer = node.container
-        while outer and outer.kind != "call":
-            outer = outer.container
-        if outer or not self._in_session or self._ran_whole(node):
-            self._carry_all(node)
+    @cached_property
+    def _has_switches(self) -> bool:
+        return any("switch" in rule.traits for rule in self.main.rules)
 
-    def _carry_all(self, loop: Node) -> None:
-        """A function runs even the loop variables that nothing uses. A session does if it must run the loop."""
+    def _carry_all(self, loop: Op) -> None:
         for slot in range(len(self._bodies[loop][IN_BODY].arguments)):
-            self._carried(loop, slot)
+            self._variable(loop, slot)
 
-    def _carried(self, loop: Node, slot: int) -> Node:
-        if (loop, slot) not in self._variables:
-            carried = self._variables[loop, slot] = self._glue("carried", "Merge", loop, -1)
-            loop.loop.carried.append(carried)
-            self._pending.append(partial(self._connect_carried, loop, slot))
-        return self._variables[loop, slot]
+    def _variable(self, loop: Op, slot: int) -> Op:
+        """The glue that stands for one loop variable."""
+        variables = self._variables.setdefault(loop, {})
+        if slot not in variables:
+            variables[slot] = self._glue("carried", loop, slot, loop.counted)
+        return variables[slot]
 
-    def _connect_carried(self, loop: Node, slot: int) -> None:
-        carried, body = self._variables[loop, slot], self._bodies[loop][IN_BODY]
-        carried.sources.append(self._resolve(body.caller or self._top, loop.proto.input[slot]))
-        carried.after.append((loop, IN_CONDITION))
-        carried.next = self._resolve(body, body.function.results[slot])
-        loop.after += carried.sources
+    def _result(self, container: Op, slot: int) -> Op:
+        """The glue that stands for one output of a branch or loop."""
+        results = self._results.setdefault(container, {})
+        if slot not in results:
+            results[slot] = self._glue("exit" if container.kind == "loop" else "merge", container, slot, self.counting)
+        return results[slot]
+
+    def _glue(self, kind: Kind, container: Op, slot: int, counted: bool) -> Op:
+        op = Op(container.name, "", GLUE, container.function, slot, counted)
+        op.kind, op.container = kind, container
+        op.after = ((container, IN_CONDITION if kind == "carried" else CONTROL),)
+        self.ops.append(op)
+        self._unconnected.append((self._bodies[container][-1], op))
+        return op
+
+    def _connect_glue(self, last_body: _Scope, op: Op) -> None:
+        container, slot = op.after[0][0], op.place
+        if op.kind == "merge":
+            op.sources += [self._resolve(body, body.function.result(slot)) for body in self._bodies[container]]
+        elif op.kind == "exit":
+            op.sources.append((self._variable(container, slot), 0))
+        else:
+            op.sources.append(self._resolve(last_body.caller or self._top, last_body.arguments[slot]))
+            op.next = self._resolve(last_body, last_body.function.result(slot))
+            container.loop.carried.append(op)
+
+
+def _around(op: Op) -> Iterator[Op]:
+    """The calls, branches and loops that hold an op, from the innermost outwards."""
+    while op.container:
+        op = op.container
+        yield op

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.dimensions import Origin
+from tfprof_logger.ir.graph import Block, Cost, Op
 from tfprof_logger.ir.program import Program
-from tfprof_logger.rules.tensorflow.lists import LIST_MAKERS, itemised
-from tfprof_logger.rules.tensorflow.rule import RULES
-from tfprof_logger.runs.observation import Observation
-from .evaluation import Evaluator, Extensions
+from tfprof_logger.ir.tensors import Mismatch, Tensor, Write
+from .evaluation import Evaluator
 from .input_binding import Inputs
-from .loops import CannotStep
-from .nodes import Block, Node
+from .loops import CannotStep, Loops
+from .observation import Observation, rescale
 from .tally import Tally
 from .walk import Walk
 
 
 class _Means(NamedTuple):
-    tensorflow: bool = False  # Its shape functions, which are slow to import.
+    inference: bool = False  # The front end's own, which may have to import its framework.
     example_values: bool = False  # These make the count an assumption.
     assumes_batch: bool = True
     stepping: bool = False  # Every trip of every loop, with the elements of lists kept apart.
@@ -29,34 +30,39 @@ class _Means(NamedTuple):
 def walk_until_settled(
     program: Program,
     top: Block,
-    nodes: list[Node],
+    ops: list[Op],
     inputs: Inputs,
     observation: Observation | None,
-    extensions: Extensions,
+    costs: Mapping[str, Cost],
 ) -> Tally:
-    trips = inputs.trips(nodes)
+    trips = inputs.trips(ops)
 
     def walked(means: _Means) -> Tally:
-        inputs.bind(nodes, observation, means.example_values, means.assumes_batch and program.assumes_batch)
-        lists = {node: itemised for node in nodes if node.type in LIST_MAKERS} if means.stepping else {}
-        lent = extensions if means.tensorflow else extensions._replace(infer_shapes=None)
-        evaluator = Evaluator(program, observation, {**lists, **inputs.overrides}, lent)
-        walk = Walk(evaluator, observation, trips, means.stepping)
-        tally = walk.block(top)
+        try:
+            inputs.bind(ops, observation, means.example_values, means.assumes_batch and program.assumes_batch)
+        except Mismatch as error:
+            raise ProfileError(f"The model's inputs cannot be used: {error}.") from None
+        lists = {op: _itemised for op in ops if "makes_list" in op.traits} if means.stepping else {}
+        evaluator = Evaluator(dict(costs), {**lists, **inputs.overrides}, observation, means.inference)
+        walk = Walk(evaluator, observation, Loops(trips, means.stepping).count)
+        try:
+            tally = walk.block(top)
+        except RecursionError:
+            raise ProfileError("The graph's loops and branches are nested too deeply to count.") from None
         if observation and walk.decided_by_run:
-            observation.rescale(tally, walk.decided_by_run)
+            rescale(tally, observation, walk.decided_by_run)
         return tally
 
     means, decided = _Means(), False
     tally = walked(means)
-    if extensions.infer_shapes and any(origin.kind == "rule" for origin in _origins(tally)):
-        tally = walked(means := means._replace(tensorflow=True))
+    if any(origin.kind == "rule" for origin in _origins(tally)):
+        tally = walked(means := means._replace(inference=True))
     if inputs.assumptions and _has_empty_contraction(tally):
         tally = walked(means := means._replace(assumes_batch=False))
     if inputs.with_example_values and (doubts := tally.doubts()):
         tally = walked(means := means._replace(example_values=True))
         decided = tally.doubts() != doubts
-    if _lists_may_tell(_origins(tally), nodes):
+    if _lists_may_tell(_origins(tally), ops):
         with suppress(CannotStep):
             tally = walked(means._replace(stepping=True))
     if decided:
@@ -72,12 +78,25 @@ def _origins(tally: Tally) -> set[Origin]:
 
 
 def _has_empty_contraction(tally: Tally) -> bool:
-    """A sign that a leading dimension is no batch: one row split of a ragged tensor means no rows."""
-    idle = (node for node, count in tally.counts.items() if node.counted and count.runs and not count.macs)
-    return any(node.type in RULES and RULES[node.type].cost.macs and node.outputs[0].size == 0 for node in idle)
+    """Whether some product has no elements, which suggests that a dimension taken as 1 is no batch size.
+
+    A ragged tensor with one row split, for one, has no rows.
+    """
+    idle = (op for op, count in tally.counts.items() if op.counted and count.runs and not count.macs)
+    return any(op.rule.cost.macs and op.outputs[0].size == 0 for op in idle)
 
 
-def _lists_may_tell(origins: set[Origin], nodes: list[Node]) -> bool:
-    """The gradient of a loop learns what each trip did from lists, whose elements may all differ."""
+def _lists_may_tell(origins: set[Origin], ops: list[Op]) -> bool:
+    """Whether keeping the elements of lists apart may settle a doubt, as it does in the gradient of a loop."""
     may_differ = any(origin.kind in ("data", "loop") for origin in origins)
-    return may_differ and any(node.type in LIST_MAKERS and node.counted for node in nodes)
+    return may_differ and any("makes_list" in op.traits and op.counted for op in ops)
+
+
+def _itemised(outputs: list[Tensor]) -> list[Tensor]:
+    """The outputs of an op that makes a list, set to remember each write. That holds only while loops are stepped."""
+    contents = outputs[0].contents
+    if contents and contents.cell:
+        contents.cell[0] = contents.cell[0]._replace(writes=Write())
+    elif contents:
+        return [Tensor(outputs[0].dtype, (), None, contents._replace(writes=Write()))]
+    return outputs

@@ -1,171 +1,206 @@
-"""Orders linked nodes and finds the region of each, for both versions of control flow."""
+"""Orders linked ops and finds the region of each, whether control flow is spelt with bodies or with edges."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from operator import attrgetter
 
-from tfprof_logger.frontends.tensorflow.op_definitions import MOST_OUTPUTS
-from .library import damaged
-from .nodes import CONTROL, IN_BODY, IN_CONDITION, KINDS, Arm, Block, Branch, Loop, Node, Ref, Region
+from tfprof_logger.ir.graph import (
+    CONTROL,
+    GLUE,
+    IN_BODY,
+    IN_CONDITION,
+    Arm,
+    Block,
+    Branch,
+    Loop,
+    Op,
+    Ref,
+    Region,
+    damaged,
+)
+from tfprof_logger.ir.tensors import MALFORMED
+from tfprof_logger.ir.traits import Traits
 
-_ENTERS = ("Enter", "RefEnter")
-_SWITCHES = ("Switch", "RefSwitch", "_SwitchN")
-_BACK_EDGES = ("NextIteration", "RefNextIteration")
-_CONTROL_FLOW = frozenset([*_ENTERS, *_SWITCHES, *(t for t, kind in KINDS.items() if kind not in ("input", "call"))])
+_CONTROL_FLOW: Traits = frozenset(["branch", "merge", "loop", "exit", "enter", "switch"])
 
 
-def schedule(nodes: list[Node]) -> tuple[Block, list[Node]]:
-    """The top-level block, and all nodes in order: that of the file, as far as dependencies allow."""
-    for node in nodes:
-        if node.kind == "merge" and node.proto is not None:
-            _cut_back_edge(node)
-    order = _in_dependency_order(sorted(nodes, key=attrgetter("position")))
-    if _CONTROL_FLOW.isdisjoint(node.type for node in nodes):
+def schedule(ops: list[Op]) -> tuple[Block, list[Op]]:
+    """The top-level block, and all ops in order: the given one, as far as dependencies allow."""
+    if all(map(_CONTROL_FLOW.isdisjoint, {op.traits for op in ops})):
         top = Block(None)
-        top.schedule = order.copy()
-        for node in order:
-            node.region = top
-        return top, order
-    regions = _Regions()
-    for node in order:
-        regions.place(node)
+        top.schedule = _in_dependency_order(ops)
+        for op in ops:
+            op.region = top
+        return top, top.schedule.copy()
+    for op in ops:
+        if op.kind == "merge" and not op.is_glue:
+            _cut_back_edge(op)
+        elif op.kind == "loop":
+            op.after += tuple(carried.sources[0] for carried in op.loop.carried)
+    order, regions = _in_dependency_order(ops), _Regions()
+    for op in order:
+        regions.place(op)
     if regions.frames:
         order = _in_dependency_order(order + regions.finished_frames())
-    for node in order:
-        node.region.members.append(node)
-        node.region.block.schedule.append(node)
+    for op in order:
+        op.region.members.append(op)
+        op.region.block.schedule.append(op)
     return regions.top, order
 
 
-def _cut_back_edge(merge: Node) -> None:
+def release(ops: list[Op]) -> None:
+    """Breaks the cycles through regions and loops, so that ops are freed at once and not by the collector."""
+    for region in {op.region for op in ops}:
+        region.members.clear()
+        region.block.schedule.clear()
+    for op in ops:
+        if op.kind == "loop":
+            op.loop.carried.clear()
+            del op.loop
+        elif op.kind == "carried":
+            del op.next
+
+
+def _cut_back_edge(merge: Op) -> None:
+    """Makes a loop variable of a merge that reads the previous trip."""
     for source in merge.sources:
-        if source[0].type in _BACK_EDGES and len(merge.sources) == 2:
+        if "back_edge" in source[0].traits and len(merge.sources) == 2:
             merge.kind, merge.next = "carried", source
             merge.sources.remove(source)
 
 
-def _in_dependency_order(nodes: list[Node]) -> list[Node]:
-    order: dict[Node, None] = {}
-    entered: set[Node] = set()
-    pending = nodes[::-1]
+def _in_dependency_order(ops: list[Op]) -> list[Op]:
+    order: dict[Op, None] = {}
+    entered: set[Op] = set()
+    pending = ops[::-1]
     while pending:
-        node = pending[-1]
-        missing = [source for source, _ in node.sources + node.after if source not in order]
-        if not missing:
-            order[pending.pop()] = None
-        elif node in entered:
-            raise damaged(f"'{node.name}' depends on itself")
+        op = pending.pop()
+        refs = (*op.sources, *op.after) if op.after else op.sources
+        for source, _ in refs:
+            if source not in order:
+                break
         else:
-            entered.add(node)
-            pending += reversed(missing)
+            order[op] = None
+            continue
+        if op in entered:
+            raise damaged(f"'{op.name}' depends on itself")
+        entered.add(op)
+        pending += [op, *(source for source, _ in reversed(refs) if source not in order)]
     return list(order)
 
 
 def _region_of(ref: Ref) -> Region:
-    node, slot = ref
-    return node.inner.get(slot, node.region) if node.inner else node.region
+    op, slot = ref
+    return op.inner.get(slot, op.region) if op.inner else op.region
 
 
-def _root(predicate: Ref) -> Ref:
-    """Branches on one predicate must be decided alike, as a conditional and its gradient are."""
-    while predicate[0].type in ("Identity", "Squeeze") and predicate[0].sources:
+def _first_copy(predicate: Ref) -> Ref:
+    """The tensor that a predicate is a copy of. A conditional and its gradient test copies of one."""
+    while not predicate[0].traits.isdisjoint(("renames", "rearranges")) and predicate[0].sources:
         predicate = predicate[0].sources[0]
     return predicate
 
 
 class _Regions:
+    """Makes the blocks and arms. A frame is the loop op that stands for a loop which is spelt with edges."""
+
     def __init__(self) -> None:
         self.top = Block(None)
-        self.frames: dict[str, Node] = {}
-        self._loop_nodes: dict[Region, Node] = {}  # By the condition block of each version 1 loop.
+        self.frames: dict[str, Op] = {}
+        self._frame_of: dict[Region, Op] = {}  # By its condition block.
+        self._entries: dict[Op, list[Ref]] = {}
         self._branches: dict[tuple[Region, Ref, int], Branch] = {}
 
-    def place(self, node: Node) -> None:
-        """A node runs in the innermost region of anything that it depends on."""
+    def place(self, op: Op) -> None:
+        """Puts an op in the innermost region of anything that it depends on."""
         region: Region = self.top
-        for ref in node.sources + node.after:
+        for ref in (*op.sources, *op.after):
             candidate = _region_of(ref)
             if candidate.depth > region.depth:
                 region = candidate
-        node.region = region
-        if node.kind == "op":
-            if node.type in _SWITCHES:
-                self._place_switch(node)
-            elif node.type in _ENTERS:
-                self._place_enter(node)
-            elif node.type == "ControlTrigger":  # It fires even if what it waits for does not run.
-                node.region = region.block
-        elif node.kind == "branch":
-            sides = 2 if node.type.endswith("If") else len(node.attr("branches"))
-            node.inner = dict(enumerate(self._branch(node, node.sources[0], sides).arms))
-        elif node.kind == "loop":
-            self._open_loop(node)
-        elif node.kind == "merge":
-            self._place_merge(node)
-        elif node.kind == "carried" and node.proto is not None:
-            self._enclosing_frame(node).loop.carried.append(node)
-        elif node.kind == "exit":
-            loop_node = node.container if node.proto is None and node.container else self._enclosing_frame(node)
-            node.region = loop_node.region
-            node.after.append((loop_node, CONTROL))
+        op.region = region
+        if op.kind == "op":
+            if "switch" in op.traits:
+                self._place_switch(op)
+            elif "enter" in op.traits:
+                self._place_enter(op)
+            elif "trigger" in op.traits:
+                op.region = region.block
+        elif op.kind == "branch":
+            self._open_branch(op, op.sources[0], len(op.function.bodies(op.place)))
+        elif op.kind == "loop":
+            self._open_loop(op)
+        elif op.kind == "merge":
+            self._place_merge(op)
+        elif op.kind == "carried" and not op.is_glue:
+            self._enclosing_frame(op).loop.carried.append(op)
+        elif op.kind == "exit":
+            loop = op.container if op.is_glue and op.container else self._enclosing_frame(op)
+            op.region = loop.region
+            op.after += ((loop, CONTROL),)
 
-    def finished_frames(self) -> list[Node]:
-        for frame in self.frames.values():
+    def finished_frames(self) -> list[Op]:
+        for frame, entries in self._entries.items():
+            frame.after = tuple(entries)
             if not hasattr(frame.loop, "predicate"):
                 raise damaged(f"the loop '{frame.name}' has no condition")
         return list(self.frames.values())
 
-    def _branch(self, node: Node, predicate: Ref, sides: int) -> Branch:
-        key = node.region, _root(predicate), sides
+    def _open_branch(self, op: Op, predicate: Ref, sides: int) -> None:
+        """Ops that test one predicate share one branch, so that they are decided alike."""
+        key = op.region, _first_copy(predicate), sides
         if key not in self._branches:
-            self._branches[key] = Branch(node.region, predicate, sides)
-        self._branches[key].nodes.append(node)
-        return self._branches[key]
+            self._branches[key] = Branch(op.region, predicate, sides)
+        self._branches[key].ops.append(op)
+        op.inner = dict(enumerate(self._branches[key].arms))
 
-    def _open_loop(self, node: Node) -> None:
-        node.loop.condition = Block(node.region)
-        node.loop.body = Block(node.loop.condition)
-        node.inner = {IN_CONDITION: node.loop.condition, IN_BODY: node.loop.body}
+    def _open_loop(self, op: Op) -> None:
+        op.loop.condition = Block(op.region)
+        op.loop.body = Block(op.loop.condition)
+        op.inner = {IN_CONDITION: op.loop.condition, IN_BODY: op.loop.body}
 
-    def _enclosing_frame(self, node: Node) -> Node:
-        if node.region not in self._loop_nodes:
-            raise damaged(f"'{node.name}' ({node.type}) is not in a loop's condition")
-        return self._loop_nodes[node.region]
+    def _enclosing_frame(self, op: Op) -> Op:
+        if op.region not in self._frame_of:
+            raise damaged(f"'{op.name}' ({op.type}) is not in a loop's condition")
+        return self._frame_of[op.region]
 
-    def _place_enter(self, node: Node) -> None:
-        name = str(node.attr("frame_name", "")).removesuffix("/while_context").rstrip("/")
-        key = f"{node.container.name}/{name}" if node.container else name
+    def _place_enter(self, op: Op) -> None:
+        name = op.function.loop_name(op)
+        key = f"{op.container.name}/{name}" if op.container else name
         if key not in self.frames:
-            frame = self.frames[key] = Node("loop", key, "While", node.position, False)
-            frame.region, frame.loop = node.region, Loop()
+            frame = self.frames[key] = Op(key, op.function.made_types["loop"], GLUE, op.function, 0, False)
+            frame.kind, frame.region, frame.loop = "loop", op.region, Loop()
             self._open_loop(frame)
-            self._loop_nodes[frame.loop.condition] = frame
+            self._frame_of[frame.loop.condition] = frame
         frame = self.frames[key]
-        frame.counted |= node.counted
-        frame.after.append((node, CONTROL))
-        node.inner = dict.fromkeys((0, CONTROL), frame.loop.condition)
+        frame.counted |= op.counted
+        self._entries.setdefault(frame, []).append((op, CONTROL))
+        op.inner = dict.fromkeys((0, CONTROL), frame.loop.condition)
 
-    def _place_switch(self, node: Node) -> None:
-        if len(node.sources) != 2:
-            raise damaged(f"the switch '{node.name}' needs a tensor and a predicate")
-        predicate = node.sources[1]
-        if predicate[0].type == "LoopCond":
+    def _place_switch(self, op: Op) -> None:
+        if len(op.sources) != 2:
+            raise damaged(f"the switch '{op.name}' needs a tensor and a predicate")
+        predicate = op.sources[1]
+        if "loop_condition" in predicate[0].traits:
             loop = self._enclosing_frame(predicate[0]).loop
-            loop.predicate, node.region, node.inner = predicate, loop.condition, {1: loop.body}
-        else:
-            sides = node.attr("num_outs", 0) if node.type == "_SwitchN" else 2
-            if not isinstance(sides, int) or not 0 < sides <= MOST_OUTPUTS:
-                raise damaged(f"the switch '{node.name}' has {sides} outputs")
-            node.inner = dict(enumerate(self._branch(node, predicate, sides).arms))
-
-    def _place_merge(self, node: Node) -> None:
-        if node.proto is None and node.container:
-            node.arms, node.region = list((node.container.inner or {}).values()), node.container.region
+            loop.predicate, op.region, op.inner = predicate, loop.condition, {1: loop.body}
             return
-        if not node.sources:
-            raise damaged(f"'{node.name}' has nothing to merge")
-        node.arms = [_region_of(source) for source in node.sources]
-        common = set(node.arms)
+        sides = 0 if "by_index" in op.traits else 2
+        with suppress(*MALFORMED):
+            sides = sides or len(op.output_dtypes())
+        if not sides:
+            raise damaged(f"the switch '{op.name}' has no valid number of outputs")
+        self._open_branch(op, predicate, sides)
+
+    def _place_merge(self, op: Op) -> None:
+        if op.is_glue and op.container:
+            op.arms, op.region = list((op.container.inner or {}).values()), op.container.region
+            return
+        if not op.sources:
+            raise damaged(f"'{op.name}' has nothing to merge")
+        op.arms = [_region_of(source) for source in op.sources]
+        common = set(op.arms)
         while len(common) > 1 and isinstance(deepest := max(common, key=attrgetter("depth")), Arm):
             common = common - {deepest} | {deepest.parent}
-        node.region = min(common, key=attrgetter("depth"))
+        op.region = min(common, key=attrgetter("depth"))

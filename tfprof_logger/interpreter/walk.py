@@ -1,33 +1,38 @@
-"""Interprets a block of nodes on shapes, taking the side of each branch that its predicate picks."""
+"""Interprets a block of ops on shapes, taking the side of each branch that its predicate picks."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import cast
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Origin, Unknown
+from tfprof_logger.ir.dimensions import Number, Origin, Unknown
+from tfprof_logger.ir.graph import Arm, Block, Branch, Op, Ref, Region
 from tfprof_logger.ir.tensors import Tensor, join
-from tfprof_logger.runs.observation import Observation
-from .evaluation import Evaluator
-from .loops import MOST_STEPPED_OPS, LoopRun
-from .nodes import Arm, Block, Branch, Node, Ref, Region
-from .tally import Choice, Count, Tally
+from .evaluation import Evaluator, tensor_at
+from .observation import Observation
+from .tally import Choice, Tally, one_run
+
+MOST_STEPPED_OPS = 1_000_000
 
 
 class Walk:
+    """One pass over a program. `count_loop` counts an entry into a loop, and calls back for its blocks."""
+
     def __init__(
-        self, evaluator: Evaluator, observation: Observation | None, trips: Mapping[Node, int], stepping: bool
+        self,
+        evaluator: Evaluator,
+        observation: Observation | None,
+        count_loop: Callable[[Walk, Op, Tally], None],
     ) -> None:
-        self._evaluate = evaluator.evaluate
-        self.observation, self.trips = observation, trips
-        self.stepping = stepping  # Whether every trip of every loop must be walked.
+        self._evaluate, self._count_loop, self.observation = evaluator.evaluate, count_loop, observation
         self.stepped = 0  # Ops evaluated inside loops.
         self.decided_by_run: set[Region] = set()
 
     def block(self, block: Block) -> Tally:
+        """Evaluates a block's ops once, and returns their costs."""
         if block.parent:
             self.stepped += len(block.schedule)
             if self.stepped > 2 * MOST_STEPPED_OPS:
@@ -35,42 +40,38 @@ class Walk:
         whole = Tally()
         branches = _Branches(self, block, whole)
         evaluate = self._evaluate
-        for node in block.schedule:
-            tally = whole if node.region is block else branches.tally_of(node.region)
+        for op in block.schedule:
+            tally = whole if op.region is block else branches.tally_of(op.region)
             if tally is None:
                 continue
-            kind = node.kind
+            kind = op.kind
             if kind == "op" or kind == "exit":
-                tally.counts[node] = evaluate(node)
+                tally.counts[op] = evaluate(op)
                 continue
             if kind == "merge":
-                node.outputs = _merged(node, [branches.may_run(arm) for arm in node.arms])
-            tally.counts[node] = Count(1, 0, 0, node.outputs)
+                op.outputs = _merged(op, [branches.may_run(arm) for arm in op.arms])
+            elif kind == "branch":
+                op.inputs = [tensor_at(op.sources[0])]
+            tally.counts[op] = one_run(op)
             if kind == "loop":
-                LoopRun(self, node, tally).run()
+                self._count_loop(self, op, tally)
         branches.settle()
         return whole
 
-    @staticmethod
-    def fact(ref: Ref) -> Tensor:
-        node, slot = ref
-        if slot < len(node.outputs):
-            return node.outputs[slot]
-        return Tensor(dtypes.INVALID, Unknown(Origin("invalid", node.name)))
-
-    def scalar(self, ref: Ref) -> Any:
+    def scalar(self, ref: Ref) -> Number:
         """A predicate's or branch index's value, which may be unknown."""
-        tensor = self.fact(ref)
+        tensor = tensor_at(ref)
         if tensor.value is not None and len(tensor.value) == 1:
-            return tensor.value[0]
+            return cast(Number, tensor.value[0])
         return Unknown(Origin("data", ref[0].name))
 
 
-def _merged(node: Node, live: list[bool]) -> list[Tensor]:
-    facts = [Walk.fact(source) for source, runs in zip(node.sources, live, strict=True) if runs]
-    origin = Origin("branch", node.name)
-    merged = reduce(lambda a, b: join(a, b, origin), facts) if facts else Tensor(dtypes.INVALID, Unknown(origin))
-    return [merged, Tensor(dtypes.INT32, (), (live.index(True),) if len(facts) == 1 else None)]
+def _merged(op: Op, live: list[bool]) -> list[Tensor]:
+    """The outputs of a merge: what holds whichever of the `live` sources ran, and that source's index."""
+    tensors = [tensor_at(source) for source, runs in zip(op.sources, live, strict=True) if runs]
+    origin = Origin("branch", op.name)
+    merged = reduce(lambda a, b: join(a, b, origin), tensors) if tensors else Tensor(dtypes.INVALID, Unknown(origin))
+    return [merged, Tensor(dtypes.INT32, (), (live.index(True),) if len(tensors) == 1 else None)]
 
 
 class _Branches:
@@ -103,7 +104,7 @@ class _Branches:
         value = self._walk.scalar(branch.predicate)
         if not isinstance(value, Unknown):
             self._tallies[branch.arms[int(value) if value in range(len(branch.arms)) else -1]] = outer
-        elif self._walk.observation and (taken := self._walk.observation.arms_taken(branch)):
+        elif (run := self._walk.observation) and (taken := [arm for arm in branch.arms if run.times(arm)]):
             self._tallies.update(dict.fromkeys(taken, outer))
             self._walk.decided_by_run.update(taken)
         else:

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from .dimensions import Origin
+
 
 class Gap(NamedTuple):
     """Work or weights that could not be counted."""
@@ -27,3 +29,13 @@ class Assumption(NamedTuple):
 
     def __str__(self) -> str:
         return self.message
+
+
+class Missing(NamedTuple):
+    """A gap as the walk finds it, before it has words: a number that came from `origin`, or else `reason`."""
+
+    origin: Origin | None
+    reason: str
+    hides_macs: bool
+    remedy: str = ""  # Where the origin does not tell it.
+    detail: str = ""  # For a loop: what one trip costs.

@@ -72,10 +72,11 @@ class Unknown:
 
 
 Dim = int | Unknown
+Number = int | float | Unknown  # An element of a tensor. A truth value is an int.
 
 
 class Remainder(Unknown):
-    """`whole - part`. A detector pads however many boxes it kept with this many, to have a fixed number."""
+    """`whole - part`, which gives `whole` again when `part` is added, as when a detector pads its boxes."""
 
     __slots__ = ("part", "whole")
 
@@ -86,7 +87,7 @@ class Remainder(Unknown):
         return self.whole if other is self.part else super().__add__(other)
 
 
-class Counter(Unknown):
+class Progression(Unknown):
     """`start + step * t` on trip t of the loop that is its origin."""
 
     __slots__ = ("start", "step")
@@ -98,12 +99,12 @@ class Counter(Unknown):
         return self.start + self.step * trip
 
     def _line(self, start: int, step: int) -> Dim:
-        return Counter(self.origin, start, step) if step else start
+        return Progression(self.origin, start, step) if step else start
 
     def __add__(self, other: Dim) -> Dim:
         if isinstance(other, int):
             return self._line(self.start + other, self.step)
-        if isinstance(other, Counter) and other.origin is self.origin:
+        if isinstance(other, Progression) and other.origin is self.origin:
             return self._line(self.start + other.start, self.step + other.step)
         return other.other()
 
@@ -130,7 +131,7 @@ def less(a: Any, b: Any) -> bool | Unknown:
     difference = a - b
     if not isinstance(difference, Unknown):
         return bool(difference < 0)
-    if not isinstance(difference, Counter):
+    if not isinstance(difference, Progression):
         return difference.other()
     start, step = difference.start, difference.step
     if (start < 0) == (step < 0):
@@ -144,7 +145,7 @@ def equal(a: Any, b: Any) -> bool | Unknown:
     difference = a - b
     if not isinstance(difference, Unknown):
         return bool(difference == 0)
-    if not isinstance(difference, Counter):
+    if not isinstance(difference, Progression):
         return difference.other()
     trip, remainder = divmod(-difference.start, difference.step)
     if remainder or trip < 0:
@@ -159,6 +160,7 @@ def negate(a: bool | Unknown) -> bool | Unknown:
 
 
 def both(a: bool | Unknown, b: bool | Unknown) -> bool | Unknown:
+    """`a and b`, where either may be unknown."""
     if not isinstance(a, Unknown):
         return b if a else False
     if not isinstance(b, Unknown):

@@ -1,4 +1,4 @@
-"""TensorFlow's data types, as the numbers of its DataType enum."""
+"""The types of elements. Their numbers are those of TensorFlow's DataType enum."""
 
 FLOAT32, FLOAT64, INT32, UINT8, INT16, INT8, STRING, COMPLEX64, INT64, BOOL = range(1, 11)
 BFLOAT16, UINT16, COMPLEX128, FLOAT16, RESOURCE, VARIANT, UINT32, UINT64 = 14, *range(17, 24)
@@ -38,7 +38,24 @@ _TYPES = {
     29: ("int4", 1),
     30: ("uint4", 1),
 }
-BYTES = dict(_TYPES.values())
+BYTES = dict(_TYPES.values())  # By name.
+WIDTHS = {dtype: width for dtype, (_, width) in _TYPES.items()}
+
+# struct's code for each type whose values are carried
+PACKING = {
+    FLOAT16: "e",
+    FLOAT32: "f",
+    FLOAT64: "d",
+    INT8: "b",
+    INT16: "h",
+    INT32: "i",
+    INT64: "q",
+    UINT8: "B",
+    UINT16: "H",
+    UINT32: "I",
+    UINT64: "Q",
+    BOOL: "?",
+}
 
 
 def _named(*prefixes: str) -> frozenset[int]:
@@ -56,7 +73,7 @@ ARITHMETIC = REAL | COMPLEX | QUANTISED | {INVALID}
 
 
 def base(dtype: int) -> int:
-    """The type itself, for the reference types of version 1 variables."""
+    """The type that a reference type of TensorFlow 1 refers to. Any other is returned as it is."""
     return dtype % 100
 
 

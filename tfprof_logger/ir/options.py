@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tfprof_logger.runs.step_stats import Run
 from .program import EMPTY
 
 Shapes = Mapping[str, Sequence[int | None]]
@@ -19,7 +18,7 @@ class Options(NamedTuple):
     values: Mapping[str, Any] = EMPTY
     trips: Mapping[str, int] = EMPTY
     outputs: Sequence[str] | None = None
-    run: Run | None = None
+    has_run: bool = False  # Whether a run is given too, which will tell the inputs' sizes.
 
 
 NO_OPTIONS = Options()

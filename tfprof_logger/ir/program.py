@@ -1,12 +1,14 @@
-"""A model as the analysis takes it, whatever it was read from."""
+"""A model as the interpreter takes it, whatever it was read from."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from .caveats import Assumption
+from .caveats import Assumption, Gap, Missing
+from .graph import NO_RULE, Function, Op, Ref, Rule
 from .stacks import Stack
 from .tensors import Tensor, TensorInfo
 
@@ -14,6 +16,8 @@ EMPTY: Mapping[Any, Any] = MappingProxyType({})
 
 
 class VariableRow(NamedTuple):
+    """A variable, or a constant that is a weight."""
+
     name: str
     tensor: TensorInfo
     trainable: bool
@@ -28,7 +32,7 @@ class VariableRow(NamedTuple):
 
 
 class Input(NamedTuple):
-    tensor: str  # "node:slot" in the top-level graph
+    tensor: str  # "op:slot"
     declared: Tensor
     example: Tensor | None = None
     # What its first dimension counts: the batch, a ragged tensor's values, or the ends of that tensor's rows.
@@ -36,34 +40,76 @@ class Input(NamedTuple):
     is_open: bool = False  # Whether it leaves its batch size open, though it was traced at the one that is counted.
 
 
-def shapes_in_file(function: str, node: Any) -> Sequence[Any]:
-    """The TensorShapeProtos that a file recorded for a node's outputs."""
-    return node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()
+class Heads(NamedTuple):
+    """The top-level ops to count where a model names no outputs."""
+
+    names: list[str]
+    assumption: Assumption | None = None  # If these are a training step.
+
+
+class Walked(NamedTuple):
+    """A program's ops after the walk, in execution order."""
+
+    ops: list[Op]
+    outputs: Collection[Op]
+    missing: Mapping[Op, Missing]
+    phase_of: Callable[[Op], str]
+    is_part: bool  # Whether the user chose the outputs.
+
+
+class Review(NamedTuple):
+    """What a front end makes of a walked program."""
+
+    variables: tuple[VariableRow, ...]
+    gaps: list[Gap]
+    assumptions: list[Assumption]
+
+
+class Graph(ABC):
+    """A model's functions, and the answers that only its front end has."""
+
+    @property
+    @abstractmethod
+    def main(self) -> Function:
+        """The top level."""
+
+    @abstractmethod
+    def every_head(self) -> list[str]:
+        """The top-level ops that end some work."""
+
+    @abstractmethod
+    def review(self, program: Program, walked: Walked, gaps: list[Gap]) -> Review:
+        """Finds the weights. `gaps` are those in the work, which it returns with any of its own."""
+
+    def heads(self) -> Heads:
+        return Heads(self.every_head())
+
+    def rule_of(self, op_type: str) -> Rule:
+        return NO_RULE
+
+    def sparse_parts(self, inputs: Mapping[Ref, Tensor], ops: list[Op]) -> set[Ref]:
+        """The inputs whose first dimension counts the entries of a sparse tensor, and is no batch size."""
+        return set()
+
+    def hidden_work(self, ops: list[Op], missing: Mapping[Op, Missing], priced: Collection[str]) -> dict[Op, Missing]:
+        """The gaps that no single op shows. `priced` are the op types for which the user has given a formula."""
+        return {}
 
 
 class Program(NamedTuple):
-    """Callbacks take a function's name, which is "" for the top-level graph."""
+    """A graph with its inputs, outputs and variables. A top-level tensor is named "op:slot"."""
 
-    graph: Any  # A GraphDef, of TensorFlow's class or TensorBoard's.
+    graph: Graph
     name: str = ""
     signature: str | None = None
-    inputs: Mapping[str, Input] = EMPTY  # Placeholders that are not listed are inputs too.
-    outputs: Mapping[str, str] | None = None  # Name to "node:slot" or "^node". None: the graph's sinks.
-    variables: Mapping[str, VariableRow] = EMPTY  # By the top-level node that stands for each.
+    inputs: Mapping[str, Input] = EMPTY  # An input op that is not listed is an input too.
+    outputs: Mapping[str, str] | None = None  # Each is a tensor, or "^op" for an effect. None: the graph's heads.
+    variables: Mapping[str, VariableRow] = EMPTY  # By the top-level op that stands for each.
     weights: Sequence[VariableRow] | None = None  # The model's own list of its parameters, if it has one.
     vouched: Collection[str] = ()  # The keys of `variables` whose owner has said whether they are parameters.
-    captures: Mapping[str, Tensor] = EMPTY  # Placeholders that a function has closed over.
-    op_def: Callable[[str], Any] = EMPTY.get  # The OpDef of a type that is not in our table, or None.
-    recorded_shapes: Callable[[str, Any], Sequence[Any]] = shapes_in_file
-    stack_of: Callable[[str, str], Stack] | None = None  # Equal stacks should be one object.
+    captures: Mapping[str, Tensor] = EMPTY  # The input ops that stand for what a function has closed over.
+    stack_of: Callable[[str, str], Stack] | None = None  # By function and op name. Equal stacks should be one object.
     layer_types: Mapping[str, str] = EMPTY
-    live: Any = None  # The concrete function or tf.Graph that it was made from.
+    live: Any = None  # The object of a running framework that it was made from.
     assumes_batch: bool = True  # Whether an unknown leading dimension may be taken as 1.
     assumptions: Sequence[Assumption] = ()  # Those that were made in reading or tracing it.
-    may_be_cut: bool = False  # Whether it is from a file that lacks the fields which follow a GraphDef's ops.
-
-
-def split_tensor_name(name: str) -> tuple[str, int]:
-    """The node and output slot of "node:1", or of "node" for slot 0."""
-    node, colon, slot = name.rpartition(":")
-    return (node, int(slot)) if colon and slot.isdecimal() and len(slot) < 10 else (name, 0)

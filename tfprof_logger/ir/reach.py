@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from tfprof_logger.interpreter.nodes import Node
+from .graph import Op
 
 _Item = TypeVar("_Item", bound=Hashable)
 
@@ -22,15 +22,15 @@ def reached(starts: Iterable[_Item], neighbours: Callable[[_Item], Iterable[_Ite
     return found
 
 
-def producers(node: Node) -> list[Node]:
-    """The nodes whose tensors a node reads, a loop variable's next value included."""
-    return [source for source, _ in ([*node.sources, node.next] if node.kind == "carried" else node.sources)]
+def producers(op: Op) -> list[Op]:
+    """The ops whose tensors an op reads, a loop variable's next value included."""
+    return [source for source, _ in ([*op.sources, op.next] if op.kind == "carried" else op.sources)]
 
 
-def readers_of(nodes: list[Node]) -> dict[Node, list[Node]]:
-    """For each node, the counted nodes that read its tensors."""
-    readers: dict[Node, list[Node]] = {node: [] for node in nodes}
-    for node in nodes:
-        for source in producers(node) if node.counted else ():
-            readers[source].append(node)
+def readers_of(ops: list[Op]) -> dict[Op, list[Op]]:
+    """For each op, the counted ops that read its tensors."""
+    readers: dict[Op, list[Op]] = {op: [] for op in ops}
+    for op in ops:
+        for source in producers(op) if op.counted else ():
+            readers[source].append(op)
     return readers

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
-from tfprof_logger.errors import ProfileError
 from . import dtypes
 from .dimensions import Dim, Origin, Remainder, Undecided, Unknown
+from .traits import MOVES_NOTHING, Traits
 
 Shape = tuple[Dim, ...]
+Dims = Shape | Unknown  # An Unknown when not even the rank is known.
 PlainShape = tuple[int | None, ...] | None  # None for an unknown dimension or rank.
 Value = tuple[Any, ...]  # Elements in row-major order. Each is a number or an Unknown.
 
@@ -29,8 +31,15 @@ product = cast("Callable[[Iterable[Dim]], Dim]", math.prod)
 class Mismatch(ValueError):  # noqa: N818
     """An op's inputs or attributes do not fit together."""
 
+    remedy = ""  # What the user can do, if not to check the shapes.
+
+
+# What a rule raises for an op whose inputs or attributes make no sense. One such op is one gap.
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
 
 def _size(dims: Shape) -> Dim:
+    """The number of elements. Raises Mismatch for a shape that no tensor can have."""
     if len(dims) > MOST_RANK:
         raise Mismatch(f"a tensor has rank {len(dims)}, and TensorFlow allows {MOST_RANK}")
     size = product(dims)
@@ -41,20 +50,21 @@ def _size(dims: Shape) -> Dim:
 
 
 class Tensor:
-    """Never changed once made. `dims` is an Unknown when not even the rank is known."""
+    """All that is known of one tensor. Ops share these objects, so none is changed once it is made."""
 
-    __slots__ = ("contents", "dims", "dtype", "size", "value")
+    __slots__ = ("bytes", "contents", "dims", "dtype", "size", "value")
 
     def __init__(
         self,
         dtype: int,
-        dims: Shape | Unknown,
+        dims: Dims,
         value: Value | None = None,
         contents: Contents | None = None,
     ) -> None:
         self.dtype = dtype
         self.dims = dims
-        self.size: Dim = _size(dims) if isinstance(dims, tuple) else dims.other()
+        self.size = size = _size(dims) if isinstance(dims, tuple) else dims.other()
+        self.bytes = size * dtypes.WIDTHS.get(dtype, 0) if isinstance(size, int) else None
         self.value = value
         self.contents = contents
 
@@ -94,6 +104,21 @@ class Contents(NamedTuple):
     writes: Write | None = None  # The latest, where the walk keeps a list's elements apart.
 
 
+def bytes_of(tensors: Iterable[Tensor | TensorInfo]) -> int:
+    """The bytes of those whose size is known."""
+    total = 0
+    for tensor in tensors:
+        total += tensor.bytes or 0
+    return total
+
+
+def bytes_read(traits: Traits, inputs: Iterable[Tensor | TensorInfo], output_bytes: int) -> int:
+    """The bytes that one run of an op with these traits reads."""
+    if not MOVES_NOTHING.isdisjoint(traits):
+        return 0
+    return output_bytes if "reads_part" in traits else bytes_of(inputs)
+
+
 def fits(dtype: int, size: Dim) -> bool:
     """Whether a tensor is small enough to carry its value."""
     return isinstance(size, int) and size <= _MOST_ELEMENTS.get(dtype, -1)
@@ -102,6 +127,20 @@ def fits(dtype: int, size: Dim) -> bool:
 def is_settled(tensor: Tensor) -> bool:
     """Whether every element is known."""
     return tensor.value is not None and not any(isinstance(number, Unknown) for number in tensor.value)
+
+
+def stored(number: Any, dtype: int) -> Any:
+    """The number as that type holds it: `int(10 * float32(0.7))` is 7, but 6 in Python's doubles."""
+    if isinstance(number, Unknown):
+        return number
+    if dtype == dtypes.BOOL:
+        return bool(number)
+    code = "<" + dtypes.PACKING[dtype]
+    if dtype in dtypes.REAL:
+        return struct.unpack(code, struct.pack(code, number))[0]
+    span = 256 ** struct.calcsize(code)
+    lowest = 0 if dtype in dtypes.UNSIGNED else -span // 2
+    return (int(number) - lowest) % span + lowest
 
 
 def known(number: Any) -> int:
@@ -120,7 +159,7 @@ def same_dim(a: Dim, b: Dim) -> Dim:
     return a
 
 
-def same_dims(a: Shape | Unknown, b: Shape | Unknown) -> Shape | Unknown:
+def same_dims(a: Dims, b: Dims) -> Dims:
     """All that is known from two shapes that must be equal."""
     if isinstance(a, Unknown):
         return a if isinstance(b, Unknown) else b
@@ -131,8 +170,13 @@ def same_dims(a: Shape | Unknown, b: Shape | Unknown) -> Shape | Unknown:
     return tuple(map(same_dim, a, b))
 
 
+def refined(tensor: Tensor, dims: Dims) -> Tensor:
+    """The tensor, with all that `dims` adds to what is known of its shape."""
+    return Tensor(tensor.dtype, same_dims(tensor.dims, dims), tensor.value, tensor.contents)
+
+
 def one_of(tensor: Tensor) -> Tensor:
-    """One of the many tensors that a fact holds for, as in a list. What is unknown may differ from one to the next."""
+    """A copy that shares no unknown number with the tensor, as each element of a list may differ in those."""
 
     def own(number: Any) -> Any:
         return number.other() if type(number) in (Unknown, Remainder) else number
@@ -143,23 +187,7 @@ def one_of(tensor: Tensor) -> Tensor:
     return Tensor(tensor.dtype, dims, tensor.value and tuple(map(own, tensor.value)), tensor.contents)
 
 
-def dims_from_proto(shape: Any, origin: Origin) -> Shape | Unknown:
-    """Reads a TensorShapeProto."""
-    if shape.unknown_rank:
-        return Unknown(origin)
-    sizes = [dim.size for dim in shape.dim]
-    if len(sizes) > MOST_RANK:
-        raise ProfileError(
-            f"'{origin.name}' has rank {len(sizes)}, over TensorFlow's {MOST_RANK}: the graph is damaged."
-        )
-    if not sizes or min(sizes) >= 0:
-        return tuple(sizes)
-    if min(sizes) < -1:
-        raise ProfileError(f"'{origin.name}' has a negative dimension, {sizes}: the graph is damaged.")
-    return tuple(size if size >= 0 else Unknown(origin) for size in sizes)
-
-
-def plain_dims(dims: Shape | Unknown) -> tuple[int | None, ...] | None:
+def plain_dims(dims: Dims) -> tuple[int | None, ...] | None:
     """A shape as users see it, with None for what is unknown."""
     if isinstance(dims, Unknown):
         return None
@@ -211,6 +239,8 @@ def join(a: Tensor, b: Tensor, origin: Origin) -> Tensor:
 
 
 class TensorInfo(NamedTuple):
+    """A tensor as users see it."""
+
     dtype: str
     shape: PlainShape
 
@@ -224,3 +254,7 @@ class TensorInfo(NamedTuple):
     def bytes(self) -> int | None:
         size = self.size
         return None if size is None else size * dtypes.BYTES.get(self.dtype, 0)
+
+
+def info_of(tensor: Tensor) -> TensorInfo:
+    return TensorInfo(dtypes.name_of(tensor.dtype), plain_dims(tensor.dims))

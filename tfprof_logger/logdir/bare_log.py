@@ -43,7 +43,7 @@ def log_tables(log: OpLogProto, name: str) -> Tables:
     if not entries:
         entries = log.log_entries
         costing = [entry.name for entry in entries if entry.float_ops > 0]
-        origins = gradient_origins(costing, [""] * len(costing))
+        origins = gradient_origins(costing)
         step = {*origins.values(), *(costing[at] for at in origins)}  # Other heads have no gradients.
         step |= {name.rpartition("/")[0] for name in origins.values()}
         doubtful = {n for n in costing if (origins and n not in step) or not _surely_runs(n, by_name.get(n, ()))}

@@ -11,6 +11,7 @@ from typing import Any
 from tensorboard.compat.proto import graph_pb2, node_def_pb2
 
 from tfprof_logger.digests import digest
+from tfprof_logger.frontends.tensorflow.graph import graph_of
 from tfprof_logger.frontends.tensorflow.op_definitions import standard_op_defs
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.program import Program
@@ -31,12 +32,12 @@ def graph_of_program(program: Program) -> bytes:
     A constant that is left out keeps its type and shape, and so reads as zeros or empty strings.
     tfprof takes parameters from a node's shape, so a captured variable's placeholder gets the variable's.
     """
-    graph = program.graph
+    graph = whole = graph_of(program).proto
     captured = {name: row.tensor.shape for name, row in program.variables.items() if name in program.captures}
     has_stacks = hasattr(graph, "debug_info") and graph.HasField("debug_info")
     if captured or has_stacks or any(_private_values(graph)):
         graph = type(graph)()
-        graph.CopyFrom(program.graph)
+        graph.CopyFrom(whole)
         if has_stacks:
             graph.ClearField("debug_info")
         for value in _private_values(graph):

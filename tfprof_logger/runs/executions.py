@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from .kernels import CONTAINER_TYPES
-from .step_stats import is_executors, kernel_type
+from .step_stats import CONTAINER_TYPES, is_executors, kernel_type
 
 _ON_GPU = re.compile(r"(.*)/(?:stream:.*|memcpy.*)")
 _GPU = re.compile(r"gpu:\d+", re.IGNORECASE)

@@ -6,11 +6,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from tfprof_logger.interpreter.nodes import CONTAINERS, KINDS
+from tfprof_logger.ir.traits import HANDS_ON, Traits
 from tfprof_logger.tables.rows import OpRow
 from .observation import RunNames
 
-CONTAINER_TYPES = frozenset(name for name, kind in KINDS.items() if kind in CONTAINERS)
 # What the optimisers put around the name of the node that they rewrite.
 _REWRITE = re.compile(
     r"^Func/|ConstantFolding(?:Ctrl)?/|ArithmeticOptimizer/(?:[A-Za-z]+_(?:(?:Leaf|Internal)_\d+_|Add_|Mul_)?)?"
@@ -20,12 +19,12 @@ _REWRITE = re.compile(
 _BESIDE = re.compile(r"-\d+-.*(?:LayoutOptimizer|AutoMixedPrecision)$|^edge_\d+_|/_\d+$")
 _LAST_PART = re.compile(r"[/_-][^/_-]*$")
 _ONEDNN = re.compile(r"^_Mkl(?:Native)?")
-_CONSTANT = frozenset(["Const", "Shape", "ShapeN", "Size", "Rank"])
-_NO_WORK = frozenset(["Identity", "IdentityN", "ReadVariableOp", "Placeholder", "StopGradient", "NoOp"])
+_CONSTANT: Traits = frozenset(["constant", "reads_shape"])
+_NO_WORK: Traits = HANDS_ON | {"passes_all_on", "feed"}
 
 
 class KernelRows:
-    """`spans` gives the start and end of each execution of each kernel that is a call, loop or branch."""
+    """The rows of each kernel. `spans` has the start and end of each execution of each call, loop or branch."""
 
     def __init__(
         self, ops: Sequence[OpRow], kernels: Collection[str], spans: Mapping[str, list[tuple[int, int]]]
@@ -45,7 +44,7 @@ class KernelRows:
                 self._ran[number] = True
 
     def find(self, kernel: str, kernel_type: str, start_ns: int) -> tuple[int, ...]:
-        """In the graph's order. Nothing, for a kernel that the runtime added."""
+        """The rows that one execution of a kernel ran, in the graph's order. There are none if the runtime added it."""
         rows = self._named.get(kernel) or self._rewritten[kernel]
         if len(rows) > 1:
             rows = [row for row in rows if self._ops[row].type in kernel_type] or rows
@@ -79,7 +78,7 @@ class KernelRows:
         return rows
 
     def _origin(self, kernel: str) -> list[int]:
-        """A kernel that was made from a node has that node's name with something added."""
+        """The rows that a rewritten kernel was made from. It has their name with something added."""
         name = _REWRITE.sub("", kernel)
         if kernel.startswith("_"):
             return []
@@ -90,7 +89,7 @@ class KernelRows:
         return self._by_run_name[name]
 
     def _running_callers(self, row: int, time_ns: int) -> int:
-        """The ops of calls that were not inlined share bare names. -1 if one of this op's calls was not running."""
+        """How many of the calls around an op were running as kernels at a moment, or -1 if one was not."""
         running = 0
         while (row := self._ops[row].parent) >= 0:
             spans = [span for name in self._kernels_of(self._ops[row].run_name) for span in self._spans.get(name, ())]
@@ -104,13 +103,18 @@ class KernelRows:
         """The rows that were worked out before the run, so that no kernel did their work."""
         folded = [False] * len(self._ops)
         for number, op in enumerate(self._ops):
-            if op.type in _CONSTANT or not self._ran[number]:
-                folded[number] = op.type in _CONSTANT or (bool(op.inputs) and all(folded[i] for i, _ in op.inputs))
+            if not _CONSTANT.isdisjoint(op.traits):
+                folded[number] = True
+            elif op.inputs and not self._ran[number]:
+                folded[number] = all(folded[row] for row, _ in op.inputs)
         return folded
 
     def _fused_into(self, last: int) -> tuple[int, ...]:
-        """A fused kernel is named after its last op. The others are the producers that have no kernel."""
-        return (*sorted(row for row in self._silent_producers(last) if self._ops[row].type not in _NO_WORK), last)
+        """The rows of a fused kernel: the op that it is named after, and the producers that have no kernel."""
+        return (
+            *sorted(row for row in self._silent_producers(last) if _NO_WORK.isdisjoint(self._ops[row].traits)),
+            last,
+        )
 
     def _silent_producers(self, last: int) -> Iterator[int]:
         seen, pending = {last}, [last]

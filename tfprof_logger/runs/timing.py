@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from tfprof_logger.tables.rows import OpRow, Timing
 from .executions import Execution, executions_of
-from .kernels import CONTAINER_TYPES, KernelRows
-from .step_stats import Run
+from .kernels import KernelRows
+from .step_stats import CONTAINER_TYPES, Run
 from .twins import CUDNN, Twins
+
+KeptRows = dict[frozenset[str], KernelRows]  # By the kernels of the last run.
 
 
 def timings_of(
-    run: Run, ops: Sequence[OpRow], variant: str = "default", step: int = 0, kept: dict[object, Any] | None = None
+    run: Run, ops: Sequence[OpRow], variant: str = "default", step: int = 0, kept: KeptRows | None = None
 ) -> tuple[Timing, ...]:
-    """One timing for each execution of each kernel. `kept` lets later runs of the same kernels and ops go quicker."""
+    """One timing for each execution of each kernel. `kept` lets a later run of the same ops go quicker."""
     executions = executions_of(run.metadata.step_stats.dev_stats)
     spans: dict[str, list[tuple[int, int]]] = {}
     for each in executions:
         if each.kernel_type in CONTAINER_TYPES and not each.accelerator:
             spans.setdefault(each.kernel, []).append((each.start_ns, each.end_ns))
-    kernels = {execution.kernel for execution in executions}
+    kernels = frozenset(execution.kernel for execution in executions)
     kept = {} if kept is None or spans else kept
-    if kept.get("kernels") != kernels:
-        kept.update(kernels=kernels, rows=KernelRows(ops, kernels, spans))
-    find, twins = kept["rows"].find, Twins(ops, kept["rows"], executions)
+    if kernels not in kept:
+        kept.clear()
+        kept[kernels] = KernelRows(ops, kernels, spans)
+    find, twins = kept[kernels].find, Twins(ops, kept[kernels], executions)
     timings = []
     for (kernel, kind, device, accelerator, start, end, _, record, launched), own in zip(
         executions, _own_times(executions), strict=True
@@ -50,9 +52,10 @@ def timings_of(
 
 
 def _own_times(executions: list[Execution]) -> list[int]:
-    """Each moment is shared among the kernels that work in it or, if there are none, among those that wait."""
+    """Each execution's share of the time. A moment is split among the kernels that work, or else those that wait."""
     changes: dict[int, list[int]] = {}
-    for _, _, _, _, start, end, waits, _, _ in executions:
+    spans = [(each.start_ns, each.end_ns, each.waits) for each in executions]
+    for start, end, waits in spans:
         changes.setdefault(start, [0, 0])[waits] += 1
         changes.setdefault(end, [0, 0])[waits] -= 1
     charged: dict[int, tuple[float, float]] = {}  # Up to each moment, to a kernel that had always worked or waited.
@@ -66,4 +69,4 @@ def _own_times(executions: list[Execution]) -> list[int]:
         charged[moment], previous = (for_work, for_wait), moment
         working += changes[moment][0]
         waiting += changes[moment][1]
-    return [round(charged[end][waits] - charged[start][waits]) for _, _, _, _, start, end, waits, _, _ in executions]
+    return [round(charged[end][waits] - charged[start][waits]) for start, end, waits in spans]

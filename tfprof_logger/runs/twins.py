@@ -69,7 +69,7 @@ class Twins:
         """The loops with products but no kernels, by whether they are in the backward pass."""
         phases, loops = phases_of(self._ops), dict[bool, list[int]]({False: [], True: []})
         for row in sorted(self._silent):
-            if self._ops[row].type.endswith("While") and any(self._ops[each].macs for each in self._silent[row]):
+            if "loop" in self._ops[row].traits and any(self._ops[each].macs for each in self._silent[row]):
                 loops[phases[row] == "backward"].append(row)
         return loops
 

@@ -53,7 +53,7 @@ class SavedProfile(_message.Message):
         slot: int
         def __init__(self, op: _Optional[int] = ..., slot: _Optional[int] = ...) -> None: ...
     class Ops(_message.Message):
-        __slots__ = ("name", "type", "flops", "macs", "runs", "status", "inputs", "outputs", "parent", "node", "run_name", "stack")
+        __slots__ = ("name", "type", "flops", "macs", "runs", "status", "inputs", "outputs", "parent", "node", "run_name", "stack", "read_bytes", "output_bytes", "bytes_complete")
         NAME_FIELD_NUMBER: _ClassVar[int]
         TYPE_FIELD_NUMBER: _ClassVar[int]
         FLOPS_FIELD_NUMBER: _ClassVar[int]
@@ -66,6 +66,9 @@ class SavedProfile(_message.Message):
         NODE_FIELD_NUMBER: _ClassVar[int]
         RUN_NAME_FIELD_NUMBER: _ClassVar[int]
         STACK_FIELD_NUMBER: _ClassVar[int]
+        READ_BYTES_FIELD_NUMBER: _ClassVar[int]
+        OUTPUT_BYTES_FIELD_NUMBER: _ClassVar[int]
+        BYTES_COMPLETE_FIELD_NUMBER: _ClassVar[int]
         name: _containers.RepeatedScalarFieldContainer[str]
         type: SavedProfile.Words
         flops: SavedProfile.Integers
@@ -78,7 +81,10 @@ class SavedProfile(_message.Message):
         node: _containers.RepeatedScalarFieldContainer[str]
         run_name: _containers.RepeatedScalarFieldContainer[str]
         stack: SavedProfile.Integers
-        def __init__(self, name: _Optional[_Iterable[str]] = ..., type: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., flops: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., macs: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., runs: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., status: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., inputs: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., outputs: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., parent: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., node: _Optional[_Iterable[str]] = ..., run_name: _Optional[_Iterable[str]] = ..., stack: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ...) -> None: ...
+        read_bytes: SavedProfile.Integers
+        output_bytes: SavedProfile.Integers
+        bytes_complete: _containers.RepeatedScalarFieldContainer[bool]
+        def __init__(self, name: _Optional[_Iterable[str]] = ..., type: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., flops: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., macs: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., runs: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., status: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., inputs: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., outputs: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., parent: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., node: _Optional[_Iterable[str]] = ..., run_name: _Optional[_Iterable[str]] = ..., stack: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., read_bytes: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., output_bytes: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., bytes_complete: _Optional[_Iterable[bool]] = ...) -> None: ...
     class Variable(_message.Message):
         __slots__ = ("name", "tensor", "trainable", "parameter", "op", "unpacked")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -175,18 +181,20 @@ class SavedProfile(_message.Message):
         output_bytes: SavedProfile.Integers
         def __init__(self, kernel: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., kernel_type: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., ops: _Optional[_Union[SavedProfile.Lists, _Mapping]] = ..., device: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., accelerator: _Optional[_Iterable[bool]] = ..., variant: _Optional[_Union[SavedProfile.Words, _Mapping]] = ..., step: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., start_ns: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., duration_ns: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., own_ns: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., requested_bytes: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., peak_bytes: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., residual_bytes: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., output_bytes: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ...) -> None: ...
     class Measurement(_message.Message):
-        __slots__ = ("variant", "latencies_ns", "elapsed_ns", "settings", "note")
+        __slots__ = ("variant", "latencies_ns", "elapsed_ns", "settings", "note", "cancelled")
         VARIANT_FIELD_NUMBER: _ClassVar[int]
         LATENCIES_NS_FIELD_NUMBER: _ClassVar[int]
         ELAPSED_NS_FIELD_NUMBER: _ClassVar[int]
         SETTINGS_FIELD_NUMBER: _ClassVar[int]
         NOTE_FIELD_NUMBER: _ClassVar[int]
+        CANCELLED_FIELD_NUMBER: _ClassVar[int]
         variant: str
         latencies_ns: SavedProfile.Integers
         elapsed_ns: int
         settings: _containers.RepeatedCompositeFieldContainer[SavedProfile.Setting]
         note: str
-        def __init__(self, variant: _Optional[str] = ..., latencies_ns: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., elapsed_ns: _Optional[int] = ..., settings: _Optional[_Iterable[_Union[SavedProfile.Setting, _Mapping]]] = ..., note: _Optional[str] = ...) -> None: ...
+        cancelled: bool
+        def __init__(self, variant: _Optional[str] = ..., latencies_ns: _Optional[_Union[SavedProfile.Integers, _Mapping]] = ..., elapsed_ns: _Optional[int] = ..., settings: _Optional[_Iterable[_Union[SavedProfile.Setting, _Mapping]]] = ..., note: _Optional[str] = ..., cancelled: _Optional[bool] = ...) -> None: ...
     class Setting(_message.Message):
         __slots__ = ("name", "value")
         NAME_FIELD_NUMBER: _ClassVar[int]

@@ -7,7 +7,8 @@ import re
 
 from tfprof_logger.errors import ProfileError
 from . import files as storage
-from .paths import MODEL_FILE, SAVED_MODEL_FILES, is_hidden, is_remote
+from .diagnosis import CHECKPOINT, no_model_among, refusal
+from .paths import LOG, MODEL_FILE, SAVED_MODEL_FILES, is_hidden, is_remote
 
 _NO_MODEL = re.compile(
     r"(config|label_?map\w*)\.pbtxt$|weights\.(h5|hdf5)$|\.tfevents\."
@@ -83,3 +84,26 @@ def _listed(folder: str) -> dict[str, bool] | None:
     except ProfileError:
         return None
     return {name: listed[name] for name in listed if not (is_hidden(name) or name.startswith(("__MACOSX", "?")))}
+
+
+def model_file_at(path: str) -> str:
+    """The one file that a path stands for: itself, a checkpoint's graph, or the only model in a folder."""
+    if "\0" in path:
+        raise ProfileError(f"{path!r} is not a path.")
+    with storage.reading(path):
+        if not storage.is_folder(path):
+            if os.path.isfile(path + ".meta") and not os.path.exists(path):  # A checkpoint's prefix.
+                return path + ".meta"
+            if os.path.isfile(path + ".index") and not os.path.exists(path):
+                raise refusal(path, CHECKPOINT)
+            return path
+        for name in (*SAVED_MODEL_FILES, LOG):
+            if storage.is_file(file := storage.joined(path, name)):
+                return file
+    models = models_in(path)
+    if len(models) > 1:
+        raise refusal(path, f"holds {len(models)} models, such as {models[0]}. Pass one, or use `report` for all")
+    if models and models != [path]:
+        return model_file_at(models[0])
+    with storage.reading(path):
+        raise no_model_among(path, list(storage.entries(path)))

@@ -13,6 +13,7 @@ from tfprof_logger.redaction import shown_path
 from .paths import LOG, MODEL_FILE, is_remote
 
 MOST_GROWTH = 100  # Times an archive's size. Weights hardly compress, and a graph by 10 to 40 times.
+MOST_FILE_BYTES = 2 << 30  # Protocol buffers go no further.
 MOST_DOWNLOADED_BYTES = 64 << 30
 _BLOCK = 1 << 20  # Small, so that reading ahead fetches little of the weights that are skipped.
 

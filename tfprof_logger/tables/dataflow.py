@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
+from tfprof_logger.ir.traits import HANDS_ON, Traits
 from .phases import is_feed
 from .rows import OpRow, Tables
 
-SHAPE_ONLY = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "TensorListElementShape"})
-READS_PART = ("Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherNd", "Slice", "StridedSlice")
-_MAKERS = ("Const", "Fill", "Random", "StatelessRandom", "Truncated")
-_VIEWS = frozenset(
-    {"Reshape", "Squeeze", "ExpandDims", "Bitcast", "EnsureShape", "PreventGradient", "Merge", "Exit", "NextIteration"}
-)
-PASSES_ON = frozenset({"Identity", "ReadVariableOp", "Enter", "RefEnter", "Switch", "RefSwitch", "StopGradient"})
-
-
-HANDS_WEIGHTS_ON = PASSES_ON | {"Cast"}  # Mixed precision casts each weight as it is read.
+HANDS_WEIGHTS_ON: Traits = HANDS_ON | {"converts"}  # Mixed precision casts each weight as it is read.
 
 
 def activations(tables: Tables) -> list[bool]:
@@ -26,11 +17,13 @@ def activations(tables: Tables) -> list[bool]:
     active = [is_feed(op) for op in ops]
     if not any(active):  # A graph made to be measured often starts from a constant or from noise.
         active = [
-            op.type.startswith(_MAKERS) and row not in weights and any(_is_data(*tensor) for tensor in op.outputs)
+            not op.traits.isdisjoint(("constant", "generates"))
+            and row not in weights
+            and any(_is_data(*tensor) for tensor in op.outputs)
             for row, op in enumerate(ops)
         ]
     for row, op in enumerate(ops):
-        if op.type not in SHAPE_ONLY:
+        if "reads_shape" not in op.traits:
             for source, _ in op.inputs:
                 if active[source]:
                     active[row] = True
@@ -48,7 +41,7 @@ def variable_users(tables: Tables) -> list[list[int]]:
     users: list[list[int]] = [[] for _ in tables.variables]
     for row, op in enumerate(tables.ops if holds else ()):
         for place, (source, _) in enumerate(op.inputs):
-            if source in holds and op.type not in HANDS_WEIGHTS_ON:
+            if source in holds and HANDS_WEIGHTS_ON.isdisjoint(op.traits):
                 users[holds[source]].append(row)
             elif source in holds and not place:
                 holds.setdefault(row, holds[source])
@@ -60,12 +53,6 @@ def first_consumers(ops: Sequence[OpRow]) -> list[int]:
     consumers = [-1] * len(ops)
     for row, op in enumerate(ops):
         for source, _ in op.inputs:
-            if source < row and (consumers[source] < 0 or ops[consumers[source]].type in SHAPE_ONLY):
+            if source < row and (consumers[source] < 0 or "reads_shape" in ops[consumers[source]].traits):
                 consumers[source] = row
     return consumers
-
-
-@cache
-def shares_buffer(op_type: str) -> bool:
-    """Whether an op's output is its first input's memory, seen anew or updated in place."""
-    return op_type in PASSES_ON or op_type in _VIEWS or op_type.startswith(("Assign", "Apply", "Scatter"))

@@ -8,7 +8,8 @@ from functools import cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from .op_names import DEEPEST_SCOPE, OpNames, unnumbered
+from tfprof_logger.ir.names import unnumbered
+from .op_names import DEEPEST_SCOPE, OpNames
 from .rows import Tables
 
 Path = tuple[str, ...]
@@ -34,6 +35,8 @@ _ATTENTION_PARTS = {"query", "key", "value", "attention_output"}
 
 
 class Layout(NamedTuple):
+    """The layer of each op and variable, as a path of scopes."""
+
     ops: list[Path]
     variables: list[Path]
     root: Path  # The model's own scope, which layer names leave out. It may be empty.
@@ -101,7 +104,7 @@ class _Scopes:
         return self._declared(scope) or self._inferred(scope)
 
     def _declared(self, scope: Path) -> Path:
-        """By name and not by path, because a layer may be called from another layer than the one that holds it."""
+        """The Keras layer of a scope, matched by name: one may be called from outside the layer that holds it."""
         path: Path = ()
         for end in range(1, len(scope) + 1 if self._known else 0):
             names = (self._name(scope[:end]), scope[end - 1], unnumbered(scope[end - 1]))
@@ -115,6 +118,7 @@ class _Scopes:
         return path
 
     def _inferred(self, scope: Path) -> Path:
+        """The layer of a scope where no classes are known, from the scopes that own variables."""
         path: Path = ()
         for end, part in enumerate(scope, 1):
             outer = scope[:end]
@@ -144,7 +148,7 @@ def layout_of(tables: Tables, names: OpNames, active: Sequence[bool], users: Seq
     for row, op in enumerate(ops):
         if not names.backward[row] and (op.flops or op.status == "gap" or (active[row] and op.inputs)):
             path = layer(scopes[row])
-            if op.type != "Identity" or path in finder.classes:
+            if "renames" not in op.traits or path in finder.classes:
                 layers.add(path)
     root = _root(tables, scopes, layers, layer, named, finder.classes)
     holding = _prefixes(layers) - {root}
@@ -197,13 +201,17 @@ def _root(
 def _place_loose_ops(
     tables: Tables, names: OpNames, paths: list[Path], root: Path, with_weights: set[int], is_flat: bool
 ) -> None:
-    """Outside any layer, an op with a product or weights is its own row. With no layers at all, any that costs is."""
+    """Gives a row to each op that is in no layer: its own if it has a product or weights, and else `OTHER`.
+
+    In a model with no layers at all, every op that costs anything gets its own.
+    """
     loose = {}
     for row, path in enumerate(paths):
         if not path:
             parts = names.forward[names.twin[row]].split("/")
             inner = [part for part in parts[:-1] if not _CONTROL_SCOPE.fullmatch(part)] + parts[-1:]
-            loose[row] = inner[len(inner) > 1 and root in ((inner[0],), (unnumbered(inner[0]),))]
+            is_in_root = len(inner) > 1 and root in ((inner[0],), (unnumbered(inner[0]),))
+            loose[row] = inner[1] if is_in_root else inner[0]
     ops = tables.ops
     own = {
         name
@@ -215,7 +223,7 @@ def _place_loose_ops(
 
 
 def _owner(named: Path, users: list[Path], by_name: dict[Path, Path], root: Path) -> Path:
-    """The layer that a variable is named after if that uses it, else its first user. One with none goes by its name."""
+    """The layer of a variable: the user that it is named after, else its first user, else what its name says."""
     if users:
         return next((path for path in users if path[-1] in named[-1:]), users[0])
     while named and _CELL.fullmatch(named[-1]):

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tfprof_logger.ir.tensors import TensorInfo
-from .dataflow import SHAPE_ONLY
 from .layer_paths import OTHER, Layout, Path
 from .rows import Edge, Tables
 
@@ -39,7 +38,8 @@ class Layers:
         ops, active = tables.ops, flow.active
         starts: dict[Path, tuple[int, int]] = {}  # A layer starts with its first sum on data, if it has one.
         for row, (op, path) in enumerate(zip(ops, items, strict=False)):
-            start = 2 - (active[row] and bool(op.inputs)) - (active[row] and bool(op.flops or op.status == "gap")), row
+            rank = 2 if not (active[row] and op.inputs) else 0 if op.flops or op.status == "gap" else 1
+            start = rank, row
             if path not in starts or start < starts[path]:
                 starts[path] = start
         self.paths = sorted(
@@ -51,6 +51,7 @@ class Layers:
         self.inputs, self.outputs = self._boundaries(items, numbers)
 
     def _types(self) -> list[str]:
+        """Each layer's Keras class if it is known, and else the type of its main op."""
         flow, main = self._flow, dict[int, tuple[tuple[int, ...], str]]()
         users = {rows[0] for rows in flow.users if rows}
         for row, (op, node) in enumerate(zip(self._tables.ops, self.grouping.homes, strict=False)):
@@ -85,9 +86,9 @@ class Layers:
                     if active[source]:  # The model's input is outside every layer, whatever its scope.
                         cross(edge, (), items[row])
                 elif items[source] != items[row] and not backward[source]:
-                    is_lookup = items[source] in weighted and "Gather" in tables.ops[source].type
+                    is_lookup = items[source] in weighted and "looks_up" in tables.ops[source].traits
                     if active[source] or tables.ops[source].flops or is_lookup:
-                        cross(edge, items[row] if op.type in SHAPE_ONLY else items[source], items[row])
+                        cross(edge, items[row] if "reads_shape" in op.traits else items[source], items[row])
         for edge in tables.outputs:
             if not backward[edge[0]]:
                 cross(edge, items[edge[0]], ())

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tfprof_logger.ir.names import unnumbered
+from tfprof_logger.ir.traits import Traits
+from tfprof_logger.rules.catalogue import traits_of
 from .phases import Phase, gradient_origins
 from .rows import OpRow
 
 DEEPEST_SCOPE = 100  # A tree's size grows with the square of a name's depth, so deeper scopes count as this one.
-CONTROL_FLOW = frozenset({"While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"})
-_NUMBERED = re.compile(r"_\d+$")
+_CONTROL_FLOW: Traits = frozenset(["loop", "branch"])
 
 
 class OpNames(NamedTuple):
-    """Each list has an entry for each op."""
+    """The names that views use. Each list has an entry for each op."""
 
     short: list[str]  # For a top-level op, its name as it is.
     backward: list[bool]
@@ -24,9 +25,10 @@ class OpNames(NamedTuple):
     twin: list[int]  # The row of a gradient op's forward op, where that can be told. Otherwise its own.
 
 
-def unnumbered(name: str) -> str:
-    """Without the suffix that TensorFlow and Keras add to make a name unique."""
-    return _NUMBERED.sub("", name)
+def without_calls(name: str) -> str:
+    """An op's path without the calls around it that nobody named."""
+    *scopes, last = name.split("/")
+    return "/".join([*(scope for scope in scopes if "call" not in traits_of(unnumbered(scope))), last])
 
 
 def _scope(name: str) -> str:
@@ -38,7 +40,7 @@ def op_names(ops: Sequence[OpRow], phases: Sequence[Phase]) -> OpNames:
     short, backward = _placed(ops, nodes, {}), [phase == "backward" for phase in phases]
     if not any(backward):
         return OpNames(short, backward, short, list(range(len(ops))))
-    origins = gradient_origins(nodes, [op.type for op in ops])
+    origins = gradient_origins(nodes, [op.traits for op in ops])
     nodes = [origins.get(row, node) for row, node in enumerate(nodes)]
     forward = _placed(ops, nodes, _forward_calls(ops, backward))
     rows = {name: row for row, name in enumerate(short) if not backward[row]}
@@ -56,7 +58,7 @@ def _placed(ops: Sequence[OpRow], nodes: Sequence[str], stand_ins: dict[int, int
         outer = stand_ins.get(op.parent, op.parent)
         if outer < 0:
             prefix = ""
-        elif ops[outer].type not in CONTROL_FLOW:
+        elif _CONTROL_FLOW.isdisjoint(ops[outer].traits):
             prefix = prefixes[outer] + _scope(nodes[outer])
         elif unnumbered(nodes[row].partition("/")[0]) == unnumbered(nodes[outer].partition("/")[0]):
             prefix = prefixes[outer]
@@ -67,10 +69,10 @@ def _placed(ops: Sequence[OpRow], nodes: Sequence[str], stand_ins: dict[int, int
 
 
 def _forward_calls(ops: Sequence[OpRow], backward: Sequence[bool]) -> dict[int, int]:
-    """The call of a function's gradient has no scope. Its forward call is the one that it reads most from."""
+    """For each call of a function's gradient, which has no scope, the forward call that it reads most from."""
     calls: list[int] = []
     for op in ops:
-        calls.append(calls[op.parent] if op.parent >= 0 and ops[op.parent].type in CONTROL_FLOW else op.parent)
+        calls.append(calls[op.parent] if op.parent >= 0 and _CONTROL_FLOW & ops[op.parent].traits else op.parent)
     votes: dict[int, Counter[int]] = {}
     for row, call in enumerate(calls):
         if call >= 0 and backward[row]:
@@ -83,11 +85,14 @@ def _forward_calls(ops: Sequence[OpRow], backward: Sequence[bool]) -> dict[int, 
 def _twin(
     op: OpRow, name: str, rows: dict[str, int], short: list[str], backward: list[bool], twin: list[int], row: int
 ) -> int:
-    """By name; else a forward input from the same scope, as a ReluGrad has; else, for a sum, that of a term."""
+    """The row of a gradient op's forward op.
+
+    That is the op it is named after; else, for a sum, that of a term; else a forward input from the same scope.
+    """
     scope = _scope(name)
     prefix = scope[:-1] if op.node.startswith("gradient_tape/") and "_grad/" not in op.node else name
     if prefix in rows:
         return rows[prefix]
     beside = (source for source, _ in op.inputs if not backward[source] and _scope(short[source]) == scope)
-    terms = (twin[source] for source, _ in op.inputs if op.type == "AddN" and not backward[twin[source]])
+    terms = (twin[source] for source, _ in op.inputs if "adds_all" in op.traits and not backward[twin[source]])
     return next(terms, next(beside, row))

@@ -10,21 +10,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from tfprof_logger.ir.traits import Traits
 from .rows import OpRow
 
 Phase = Literal["forward", "backward", "update"]
 PHASES: tuple[Phase, ...] = ("forward", "backward", "update")
 
-APPLIES = re.compile(r"(Resource)?(Sparse)?(Accumulator)?Apply")
-WRITES = re.compile(
-    APPLIES.pattern + r"|(Resource)?(StridedSlice)?Assign|(Resource)?Scatter(Nd)?(Update|Add|Sub|Mul|Div|Min|Max)"
-    r"|Rng|Stateful(Uniform|Standard|Truncated|Random)"
-)
-DECLARATIONS = ("VarHandleOp", "Variable", "VariableV2")  # The op types that declare a variable.
-_FEEDS = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 
 _SEARCHED = 1000  # Characters of a name. The search for its scope is quadratic in those.
-_SUMS = ("Add", "AddV2", "Sub")
 _GRADIENT_SCOPE = re.compile(
     r"(?:.*?/)??(?:gradient_tape/|gradients(?:_\d+)?/(?=.*_grad(?:_\d+)?/))|.*/(?=grad_ys_0(?:/Const)?$)", re.DOTALL
 )
@@ -36,7 +29,7 @@ class PhaseCost(NamedTuple):
     macs: int = 0
 
 
-def gradient_origins(names: Sequence[str], types: Sequence[str]) -> dict[int, str]:
+def gradient_origins(names: Sequence[str], traits: Sequence[Traits] = ()) -> dict[int, str]:
     """For each op that TensorFlow named as a gradient, by its place: the name of the forward op or its scope.
 
     A tape writes "gradient_tape/X/..." and `tf.gradients` writes "gradients/X_grad/...". A user's own scope of such a
@@ -53,8 +46,8 @@ def gradient_origins(names: Sequence[str], types: Sequence[str]) -> dict[int, st
     origins: dict[int, str] = {}
     for scope, places in members.items():
         # A tape's scope is outermost, unless the graph was imported or inlined.
-        of_weights = (*DECLARATIONS, "ReadVariableOp") if scope.endswith("/gradient_tape/") else DECLARATIONS
-        if not any(types[at] in of_weights for at in places):
+        of_weights = ["declares", "reads_state"] if scope.endswith("/gradient_tape/") else ["declares"]
+        if not traits or all(traits[at].isdisjoint(of_weights) for at in places):
             origins |= {at: _GRADIENT_SUFFIX.sub("", names[at][len(scope) :]) for at in places}
     return origins
 
@@ -74,15 +67,14 @@ def has_backward_pass(costs: Mapping[Phase, PhaseCost] | None) -> bool:
 
 def phases_of(ops: Sequence[OpRow]) -> list[Phase]:
     """The phase of each op. The loss, metrics and moving statistics are part of the forward pass."""
-    origins = gradient_origins([op.node for op in ops], [op.type for op in ops])
+    origins = gradient_origins([op.node for op in ops], [op.traits for op in ops])
     if not origins:
-        applies = {op_type for op_type in {op.type for op in ops} if APPLIES.match(op_type)}
-        return ["update" if op.type in applies else "forward" for op in ops]
+        return ["update" if "applies" in op.traits else "forward" for op in ops]
     return _Flow(ops, origins).phases()
 
 
 class _Flow:
-    """Each attribute is a set of rows."""
+    """Follows data to and from the ops that are named as gradients. Each attribute is a set of rows."""
 
     def __init__(self, ops: Sequence[OpRow], origins: dict[int, str]) -> None:
         self._ops, self._origins = ops, origins
@@ -93,23 +85,22 @@ class _Flow:
             if op.parent in self._named:
                 self._named.add(row)
             # `tf.recompute_grad` makes its second forward pass wait, by comparing a truth value with itself.
-            waits = op.type == "Equal" and len(set(sources)) == 1 and ops[sources[0]].type == "Cast"
+            waits = "compares" in op.traits and len(set(sources)) == 1 and "converts" in ops[sources[0]].traits
             if waits or not self._recomputed.isdisjoint(sources):
                 self._recomputed.add(row)
             is_derived = waits or not self._after_gradient.isdisjoint(sources)
             # An input to which a gradient is added is a new input, as in an adversarial attack.
-            is_new_input = op.type in _SUMS and row not in self._recomputed and any(is_feed(ops[s]) for s in sources)
+            is_new_input = "adds" in op.traits and row not in self._recomputed and any(is_feed(ops[s]) for s in sources)
             if row in self._named or (is_derived and not is_new_input):
                 self._after_gradient.add(row)
             elif op.macs or is_feed(op) or not self._after_data.isdisjoint(sources):
                 self._after_data.add(row)
 
     def phases(self) -> list[Phase]:
-        """Goes from the last op to the first, because an op's phase follows from those of its readers."""
+        """The phase of each op. It goes from last to first, because an op's phase follows from those of its readers."""
         ops, first = self._ops, min(self._after_gradient)
         differentiated = {name for origin in self._origins.values() for name in (origin, origin.rpartition("/")[0])}
         differentiated.discard("")
-        writes = {op_type for op_type in {op.type for op in ops} if WRITES.match(op_type)}
         read_in: dict[Phase, set[int]] = {phase: set() for phase in PHASES}
         in_model = set[int]()  # Differentiated ops and all that they need, which may be an earlier gradient.
         phases: list[Phase] = ["forward"] * len(ops)
@@ -120,7 +111,7 @@ class _Flow:
             is_needed = row in in_model or name in differentiated or name.rpartition("/")[0] in differentiated
             if row in self._named:
                 phases[row] = "backward"
-            elif op.type in writes:
+            elif "writes_state" in op.traits:
                 phases[row] = "update" if is_derived or row not in self._after_data else "forward"
             elif is_needed and row not in self._recomputed:
                 in_model.update(sources)
@@ -137,11 +128,11 @@ class _Flow:
 
     def _finishes_gradient(self, op: OpRow) -> bool:
         """Whether the op sums gradients, or combines one with an activation. An optimiser does neither."""
-        if op.type == "AddN":
+        if "adds_all" in op.traits:
             return any(source in self._named for source, _ in op.inputs)
         return any(row in self._after_data and self._ops[row].outputs[slot].shape != () for row, slot in op.inputs)
 
 
 def is_feed(op: OpRow) -> bool:
     """Whether the op yields an input of the model."""
-    return op.type.startswith(_FEEDS) and bool(op.outputs) and op.outputs[0].dtype != "resource"
+    return "feed" in op.traits and bool(op.outputs) and op.outputs[0].dtype != "resource"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ from tfprof_logger.ir.caveats import Assumption, Gap
 from tfprof_logger.ir.program import VariableRow
 from tfprof_logger.ir.stacks import Stack
 from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.ir.traits import MOVES_NOTHING, NO_TRAITS, Traits
 
 # The tags of an op log, which views can filter by.
 TRAINABLE_TAG = "_trainable_variables"
@@ -38,6 +40,15 @@ class OpRow(NamedTuple):
     node: str  # The name within its own function or graph.
     run_name: str  # The name in step stats, less the "/_12" parts that the runtime inserts.
     stack: int  # An index into `Tables.stacks`, or -1.
+    traits: Traits = NO_TRAITS
+    read_bytes: int = 0  # Over all runs, as is the next.
+    output_bytes: int = 0
+    bytes_complete: bool = True  # If not, `output_bytes` is a lower bound.
+
+    @property
+    def moved_bytes(self) -> int:
+        """The bytes that it reads and writes. An op that makes a constant or a view of its input moves none."""
+        return self.read_bytes + self.output_bytes if self.inputs and MOVES_NOTHING.isdisjoint(self.traits) else 0
 
 
 class Timing(NamedTuple):
@@ -67,6 +78,7 @@ class Measurement(NamedTuple):
     elapsed_ns: int  # All that measuring took, with loading and warm-up.
     settings: Mapping[str, str]  # As the process that ran the model found them, such as "threads".
     note: str = ""  # Why there are no timings, or fewer runs than were asked for.
+    cancelled: bool = False
 
 
 class Peaks(NamedTuple):
@@ -101,6 +113,16 @@ class Tables(NamedTuple):
     @property
     def macs(self) -> int:
         return sum(op.macs for op in self.ops)
+
+    @property
+    def macs_by_dtype(self) -> dict[str, int]:
+        """The MACs by the type of what is multiplied, which is an op's first operand that is no size or index."""
+        macs = Counter[str]()
+        for op in self.ops:
+            if op.macs:
+                types = [self.ops[row].outputs[slot].dtype for row, slot in op.inputs] or ["unknown"]
+                macs[next((dtype for dtype in types if dtype not in ("int32", "int64")), types[0])] += op.macs
+        return dict(macs.most_common())
 
     @property
     def params(self) -> int:

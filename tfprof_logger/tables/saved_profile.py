@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, pairwise
+from functools import cache
+from itertools import accumulate, chain, pairwise, starmap
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -13,8 +14,9 @@ from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir.caveats import Assumption, Gap
 from tfprof_logger.ir.program import VariableRow
 from tfprof_logger.ir.stacks import Frame
-from tfprof_logger.ir.tensors import TensorInfo
+from tfprof_logger.ir.tensors import TensorInfo, bytes_of, bytes_read
 from tfprof_logger.redaction import shown_path, without_literals
+from tfprof_logger.rules.catalogue import traits_of
 from tfprof_logger.schemas.profile_pb2 import SavedProfile
 from tfprof_logger.storage.diagnosis import BINARY_PROFILE_START, PROFILE_FORMAT, is_saved_profile, text_profile_start
 from tfprof_logger.storage.text import decoded
@@ -38,7 +40,7 @@ def to_bytes(tables: Tables, text: bool = False) -> bytes:
 
 
 def from_bytes(data: bytes, name: str = "The file") -> Tables:
-    """Reads either form. `name` is for error messages."""
+    """The tables in a saved profile, binary or text. `name` is for error messages."""
     if not is_saved_profile(data):
         raise ProfileError(f"{name} is not a saved profile. To count a model file, use profile() instead of load().")
     try:
@@ -58,7 +60,7 @@ def from_bytes(data: bytes, name: str = "The file") -> Tables:
 
 
 def _parsed(data: bytes) -> SavedProfile:
-    """Of a newer format only the version is read, because the rest may mean something else."""
+    """The message in either form. Of a newer format only the version is read, as the rest may mean something else."""
     if start := text_profile_start(data):
         from google.protobuf import text_format
 
@@ -126,6 +128,7 @@ def _message(tables: Tables) -> SavedProfile:
     )
     tensors, frames = _Numbering(), _Numbering()
     if ops := _columns(tables.ops, OpRow._fields):
+        del ops["traits"]  # They follow from the type.
         ops["inputs"] = [[number for edge in edges for number in edge] for edges in ops["inputs"]]
         ops["outputs"] = [[tensors[tensor] for tensor in outputs] for outputs in ops["outputs"]]
         for alias in ("node", "run_name"):
@@ -147,9 +150,11 @@ def _message(tables: Tables) -> SavedProfile:
         message.assumptions.add(**assumption._asdict())
     for path, layer_type in tables.layer_types.items():
         message.layer_types.add(path=path, type=layer_type)
-    for variant, latencies, elapsed, settings, note in tables.measurements:
+    for variant, latencies, elapsed, settings, note, cancelled in tables.measurements:
         named = [SavedProfile.Setting(name=name, value=value) for name, value in settings.items()]
-        added = message.measurements.add(variant=variant, elapsed_ns=elapsed, settings=named, note=note)
+        added = message.measurements.add(
+            variant=variant, elapsed_ns=elapsed, settings=named, note=note, cancelled=cancelled
+        )
         _put(added.latencies_ns, latencies)
     for name, tags in tables.tags.items():
         message.tags.add(op=name, tags=tags)
@@ -188,18 +193,22 @@ def _tables(message: SavedProfile) -> Tables:
         Frame(_decoded(f.file), f.line, _decoded(f.function), without_literals(_decoded(f.text)))
         for f in message.frames
     ]
-    ops = {field: _got(getattr(message.ops, field)) for field in OpRow._fields}
+    ops = {field: _got(getattr(message.ops, field)) for field in OpRow._fields if field != "traits"}
+    ops["traits"] = list(map(cache(traits_of), ops["type"]))
     ops["inputs"] = [tuple(zip(flat[::2], flat[1::2], strict=True)) for flat in ops["inputs"]]
     ops["outputs"] = [tuple([tensors[index] for index in indices]) for indices in ops["outputs"]]
     for alias in ("node", "run_name"):
         ops[alias] = [text or name for text, name in zip(ops[alias], ops["name"], strict=True)]
+    has_bytes = message.ops.HasField("output_bytes")
+    fields = OpRow._fields if has_bytes else OpRow._fields[: OpRow._fields.index("read_bytes")]
+    rows = tuple(starmap(OpRow, zip(*map(ops.__getitem__, fields), strict=True)))
     timings = [_got(getattr(message.timings, field)) for field in Timing._fields]
     return Tables(
         name=shown_path(_decoded(message.name)),
         signature=message.signature if message.HasField("signature") else None,
         inputs={entry.name: tensors[entry.tensor] for entry in message.inputs},
         outputs=tuple((edge.op, edge.slot) for edge in message.outputs),
-        ops=tuple(map(OpRow._make, zip(*ops.values(), strict=True))),
+        ops=rows if has_bytes else with_bytes_of_first_runs(rows),
         variables=tuple(
             VariableRow(v.name, tensors[v.tensor], v.trainable, v.parameter, v.op, v.unpacked)
             for v in message.variables
@@ -211,7 +220,12 @@ def _tables(message: SavedProfile) -> Tables:
         timings=tuple(map(Timing._make, zip(*timings, strict=True))),
         measurements=tuple(
             Measurement(
-                m.variant, tuple(_got(m.latencies_ns)), m.elapsed_ns, {s.name: s.value for s in m.settings}, m.note
+                m.variant,
+                tuple(_got(m.latencies_ns)),
+                m.elapsed_ns,
+                {s.name: s.value for s in m.settings},
+                m.note,
+                m.cancelled,
             )
             for m in message.measurements
         ),
@@ -221,8 +235,19 @@ def _tables(message: SavedProfile) -> Tables:
     )
 
 
+def with_bytes_of_first_runs(ops: Sequence[OpRow]) -> tuple[OpRow, ...]:
+    """Gives bytes to rows that have none, as those saved by release 0.1, by taking each run to be like the first."""
+
+    def with_bytes(op: OpRow) -> OpRow:
+        written, is_sized = bytes_of(op.outputs), all(tensor.bytes is not None for tensor in op.outputs)
+        read = bytes_read(op.traits, (ops[row].outputs[slot] for row, slot in op.inputs), written)
+        return op._replace(read_bytes=read * op.runs, output_bytes=written * op.runs, bytes_complete=is_sized)
+
+    return tuple(map(with_bytes, ops))
+
+
 def _checked(tables: Tables) -> Tables:
-    """Views follow row numbers without checking them."""
+    """The tables, once every row number in them is known to be in range. Views follow those without checking."""
     ops, stacks = tables.ops, len(tables.stacks)
     edges = chain(tables.outputs, chain.from_iterable(op.inputs for op in ops))
     if not (

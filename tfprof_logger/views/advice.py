@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from tfprof_logger.ir.stacks import Stack
-from tfprof_logger.tables.dataflow import HANDS_WEIGHTS_ON, PASSES_ON, READS_PART, SHAPE_ONLY, shares_buffer
+from tfprof_logger.tables.dataflow import HANDS_WEIGHTS_ON
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
-from tfprof_logger.tables.rows import Edge, OpRow, Tables
+from tfprof_logger.tables.rows import Edge, Tables
 from .code import frame_name, op_stacks, user_frames
 from .findings import Finding
 from .layers import layer_profiles
@@ -73,20 +73,11 @@ def _flops_by_line(index: Index) -> Mapping[str, int]:
     return lines
 
 
-def _traffic(ops: tuple[OpRow, ...], op: OpRow) -> int:
-    """The bytes that an op reads and writes. One that picks from a tensor reads only what it yields."""
-    if not op.inputs or shares_buffer(op.type) or op.type in SHAPE_ONLY:
-        return 0
-    written = sum(tensor.bytes or 0 for tensor in op.outputs)
-    read = written if op.type in READS_PART else sum(ops[row].outputs[slot].bytes or 0 for row, slot in op.inputs)
-    return (read + written) * op.runs
-
-
 def _low_intensity(tables: Tables) -> Iterator[Finding]:
     moved, flops = 0, 0
     slow: Counter[str] = Counter()
     for op in tables.ops if tables.complete else ():
-        moved += (traffic := _traffic(tables.ops, op))
+        moved += (traffic := op.moved_bytes)
         if op.flops < _LOW_INTENSITY * traffic:
             slow[op.type] += traffic
             flops += op.flops
@@ -123,12 +114,12 @@ def _float64(index: Index) -> Iterator[Finding]:
 def _repeated(index: Index) -> Iterator[Finding]:
     """Ops in loops are left out: their inputs change from trip to trip."""
     ops = index.tables.ops
-    is_written = any("Assign" in op.type or "Apply" in op.type or "Scatter" in op.type for op in ops)
+    is_written = any("writes_state" in op.traits for op in ops)
     same: dict[Edge, Edge] = {}
     first: dict[object, int] = {}
     repeats: dict[int, int] = {}
     for row, op in enumerate(ops):
-        if op.inputs and op.type in PASSES_ON and not (is_written and op.type == "ReadVariableOp"):
+        if op.inputs and ("passes_on" in op.traits or ("reads_state" in op.traits and not is_written)):
             same[row, 0] = same.get(op.inputs[0], op.inputs[0])
         elif op.macs and op.runs == 1 and op.inputs:
             key = op.type, tuple(same.get(edge, edge) for edge in op.inputs), op.outputs, op.flops
@@ -148,10 +139,10 @@ def _dilation_padding(index: Index) -> Iterator[Finding]:
     """TensorFlow dilates by moving blocks of the image into the batch. It pads to whole blocks, and crops later."""
     ops, cropped = index.tables.ops, Counter[int]()
     for row, op in enumerate(ops):
-        if op.type == "BatchToSpaceND" and op.inputs and op.outputs and index.phases[row] == "forward":
+        if "crops" in op.traits and op.inputs and op.outputs and index.phases[row] == "forward":
             source, slot = op.inputs[0]
             kept, computed = op.outputs[0].size, ops[source].outputs[slot].size
-            while ops[source].type in ("Reshape", "Squeeze", "Transpose") and ops[source].inputs:
+            while "rearranges" in ops[source].traits and ops[source].inputs:
                 source = ops[source].inputs[0][0]
             if kept and computed and kept < computed and ops[source].macs:
                 cropped[source] = ops[source].flops * (computed - kept) // computed
@@ -174,9 +165,9 @@ def _unread(index: Index) -> Iterator[Finding]:
     for row in reversed(range(len(ops))):
         op = ops[row]
         needed[row] |= (
-            op.runs > 1 or row == len(ops) - 1 or (row not in read and not op.macs and op.type not in SHAPE_ONLY)
+            op.runs > 1 or row == len(ops) - 1 or (row not in read and not op.macs and "reads_shape" not in op.traits)
         )
-        if needed[row] and op.type not in SHAPE_ONLY:
+        if needed[row] and "reads_shape" not in op.traits:
             for source, _ in op.inputs:
                 needed[source] = True
     count, flops, row = _worst(index, (row for row, op in enumerate(ops) if op.macs and not needed[row]))
@@ -191,7 +182,7 @@ def _unused_weights(index: Index) -> Iterator[Finding]:
     returned = {row for row, _ in tables.outputs}
     unused = [v for v, users in zip(tables.variables, index.users, strict=True) if v.parameter and not users]
     size = sum(variable.size or 0 for variable in unused)
-    is_returned = any(tables.ops[row].type in HANDS_WEIGHTS_ON and not index.active[row] for row in returned)
+    is_returned = any(HANDS_WEIGHTS_ON & tables.ops[row].traits and not index.active[row] for row in returned)
     if (share := percentage(size, tables.params)) >= _NOTABLE and not is_returned:
         name = max(unused, key=lambda variable: variable.size or 0).name
         message = f"No op reads {counted(len(unused), 'weight')}, such as {name}: {size:,} params ({share:.1f}%)."

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from tfprof_logger.ir.names import unnumbered
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
-from tfprof_logger.tables.op_names import unnumbered
 from tfprof_logger.tables.phases import has_backward_pass
 from .layers import layer_rows
 from .options import ViewOptions

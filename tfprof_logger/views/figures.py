@@ -63,7 +63,7 @@ class Figures(dict[str, list[int]]):
         ops, variables = self._tables.ops, self._tables.variables
         if key in OpCost._fields and self._costs:
             return [getattr(cost, key) for cost in self._costs]
-        if key in ("flops", "macs", "runs"):
+        if key in ("flops", "macs", "runs", "output_bytes"):
             return [getattr(op, key) for op in ops]
         if key in ("params", "weight_bytes", "unsized"):
             sizes = [(v.tensor.bytes if key == "weight_bytes" else v.size) if v.parameter else 0 for v in variables]
@@ -80,10 +80,8 @@ class Figures(dict[str, list[int]]):
                 return []
             names = [*(op.name for op in ops), *(variable.name for variable in variables)]
             return [*(name in named for name in names), not named.issubset(names)]
-        if key == "output_bytes":
-            return [sum(tensor.bytes or 0 for tensor in op.outputs) * op.runs for op in ops]
         if key == "unsized_outputs":
-            return [] if self._costs else [any(tensor.bytes is None for tensor in op.outputs) for op in ops]
+            return [] if self._costs else [not op.bytes_complete for op in ops]
         if key == "ops":
             return [1] * len(ops)
         if key == "items":

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tfprof_logger.ir.caveats import Gap
 from tfprof_logger.ir.program import EMPTY
+from tfprof_logger.tables.op_names import without_calls
 from tfprof_logger.tables.phases import has_backward_pass
 from tfprof_logger.tables.rows import Tables
 
@@ -32,7 +32,6 @@ Kind = Literal[
 
 ESSENTIAL = 0
 DATA_ONLY = 99  # The priority of a column that only machine formats hold.
-_CALLS = re.compile(r"(Stateful)?PartitionedCall(_\d+)?/")
 _GAPS_LISTED, _INPUTS_LISTED = 5, 4
 
 
@@ -114,7 +113,7 @@ def about(index: Index, name: str, columns: Sequence[Column], rows: Sequence[Row
 def gap_text(gaps: Sequence[Gap]) -> str:
     """For gaps that have one cause."""
     first, more = gaps[0], f" and {len(gaps) - 1:,} more" * (len(gaps) > 1)
-    return f"{_CALLS.sub('', first.op)} ({first.type}){more}: {first.cause}. {first.remedy}"
+    return f"{without_calls(first.op)} ({first.type}){more}: {first.cause}. {first.remedy}"
 
 
 def caveats(tables: Tables) -> list[str]:

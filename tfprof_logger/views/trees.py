@@ -116,7 +116,7 @@ def item_homes(index: Index, of_ops: Sequence[int], elsewhere: Callable[[], int]
     """
     ops, rows = index.tables.ops, []
     for variable, users in zip(index.tables.variables, index.users, strict=True):
-        is_captured = users and (ops[variable.op].type == "Placeholder" or ops[users[0]].parent >= 0)
+        is_captured = users and ("feed" in ops[variable.op].traits or ops[users[0]].parent >= 0)
         rows.append(users[0] if is_captured else variable.op)
     spare = elsewhere() if -1 in rows or index.tables.timings else ROOT
     return [*of_ops, *(of_ops[row] if row >= 0 else spare for row in rows), spare]

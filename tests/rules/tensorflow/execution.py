@@ -7,11 +7,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_library, op_def_registry
 
-from tfprof_logger.frontends.tensorflow.op_definitions import standard_definition
+from tfprof_logger.frontends.tensorflow.graph import TensorFlowGraph
 from tfprof_logger.ir.dimensions import Origin, Undecided, Unknown
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Tensor
-from tfprof_logger.rules.tensorflow.rule import RULES
+from tfprof_logger.rules.tensorflow.registry import RULES
 
 v1 = tf.compat.v1
 _AS_WRITTEN = v1.ConfigProto(
@@ -116,12 +116,12 @@ def _executed(graph, last):
 
 
 def _apply(operation, inputs):
-    op = Op()
-    op.name, op.type, op.proto, op.inputs = operation.name, operation.type, operation.node_def, inputs
+    graph = v1.GraphDef(node=[operation.node_def])
     for attribute in operation.op_def.attr:  # Files leave out an attribute that has its default value.
-        if attribute.HasField("default_value") and op.proto.attr[attribute.name] == attribute.default_value:
-            del op.proto.attr[attribute.name]
-    op.definition = standard_definition(op.type)
+        if attribute.HasField("default_value") and graph.node[0].attr[attribute.name] == attribute.default_value:
+            del graph.node[0].attr[attribute.name]
+    op = Op(operation.name, operation.type, RULES[operation.type], TensorFlowGraph(graph).main, 0, True)
+    op.inputs = inputs
     try:
         outputs = RULES[op.type].shapes(op)
     except Undecided:

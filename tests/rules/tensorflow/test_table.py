@@ -10,7 +10,7 @@ from tensorflow.python.framework import op_def_registry
 
 import tfprof_logger as tl
 from tfprof_logger.frontends.tensorflow.op_definitions import standard_op_defs
-from tfprof_logger.rules.tensorflow.rule import RULES
+from tfprof_logger.rules.tensorflow.registry import RULES
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.call.type)
@@ -55,8 +55,8 @@ def test_every_shape_rule_has_a_case():
     in_every_graph = ["Const", "VarHandleOp", "VariableV2"]
     in_test_xla = ["XlaDot", "XlaConvV2"]
     in_cases = [*LENGTHS, *_types_in([case.call for case in CASES])]
-    covered = {id(RULES[name]) for name in (*in_every_graph, *in_test_xla, *in_cases)}
-    assert [name for name, rule in RULES.items() if rule.shapes and id(rule) not in covered] == []
+    covered = {RULES[name][:2] for name in (*in_every_graph, *in_test_xla, *in_cases)}
+    assert [name for name, rule in RULES.items() if rule.shapes and rule[:2] not in covered] == []
 
 
 def test_every_standard_op_is_counted_free_or_a_gap():

@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfprof_logger.errors import listing
-from tfprof_logger.interpreter.library import Library
-from tfprof_logger.interpreter.nodes import CONTAINERS, KINDS
 from tfprof_logger.ir.caveats import Assumption
-from tfprof_logger.ir.program import split_tensor_name
+from tfprof_logger.ir.graph import FREE, NO_RULE
+from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.program import Heads
 from tfprof_logger.ir.reach import reached
-from tfprof_logger.rules.tensorflow import FREE_TYPES
-from tfprof_logger.tables.phases import APPLIES, WRITES, gradient_origins
-
-EVERY_HEAD = "*"
+from tfprof_logger.ir.traits import CONTAINERS
+from tfprof_logger.rules.catalogue import traits_of
+from tfprof_logger.rules.tensorflow.registry import RULES
+from tfprof_logger.tables.phases import gradient_origins
+from .functions import NodeList
 
 _SETUP = re.compile(
     r"Save|Restore|MergeV2Checkpoints|VarIsInitializedOp|IsVariableInitialized|MakeIterator"
@@ -27,18 +28,14 @@ _GUARDS = ("Switch", "RefSwitch", "Merge", "RefMerge", "Squeeze", "If", "Statele
 _HEADS_NAMED = 5
 
 
-class Heads(NamedTuple):
-    names: list[str]
-    assumption: Assumption | None = None  # If these are a training step.
-
-
-def heads_to_count(graph: Any, library: Library) -> Heads:
+def heads_to_count(graph: NodeList) -> Heads:
+    """The graph's training step if it has one, and otherwise every head."""
     sources = _sources(graph)
     heads = _heads(graph, sources)
-    gradients, writes = _gradients_and_writes(graph, library)
-    types = {node.name: node.op for node in graph.node} if gradients else {}
+    gradients, writes = _gradients_and_writes(graph)
+    types = dict(zip(graph.names, graph.types, strict=True)) if gradients else {}
     named = _without_idle_reads(heads, sources, types) if gradients else []
-    applies = {name for name in writes if APPLIES.match(types[name])}
+    applies = {name for name in writes if "applies" in traits_of(types[name])}
     if not (step := _training_step(named, sources, gradients, writes, applies) if named else []):
         return Heads(heads)
     counted = reached(step, lambda name: sources.get(name, ()))
@@ -55,13 +52,13 @@ def heads_to_count(graph: Any, library: Library) -> Heads:
     return Heads(step, Assumption("step", step[0], message))
 
 
-def every_head(graph: Any) -> list[str]:
+def every_head(graph: NodeList) -> list[str]:
     """The ops that nothing but a summary reads, less initialisers and savers."""
     return _heads(graph, _sources(graph))
 
 
 def _without_idle_reads(heads: list[str], sources: dict[str, list[str]], types: dict[str, str]) -> list[str]:
-    """Each write to a resource variable is followed by a read. Where nothing uses that, the write is the head."""
+    """The heads, with a variable's write in place of the unused read that TensorFlow adds after it."""
     idle = {head for head in heads if types[head] == "ReadVariableOp"}
     read = {source for name, inputs in sources.items() if name not in idle for source in inputs}
     kept = set(heads) - idle | {source for name in idle for source in sources[name][1:] if source not in read}
@@ -69,21 +66,26 @@ def _without_idle_reads(heads: list[str], sources: dict[str, list[str]], types: 
 
 
 def _may_cost(op_type: str) -> bool:
-    return op_type not in FREE_TYPES or KINDS.get(op_type) in CONTAINERS
+    rule = RULES.get(op_type, NO_RULE)
+    return rule.cost is not FREE or rule.kind in CONTAINERS
 
 
-def _sources(graph: Any) -> dict[str, list[str]]:
-    return {node.name: [split_tensor_name(text.removeprefix("^"))[0] for text in node.input] for node in graph.node}
+def _sources(graph: NodeList) -> dict[str, list[str]]:
+    """For each op, the names of those that it reads or waits for."""
+    return {
+        name: [text if text in graph.places else split_tensor_name(text.removeprefix("^"))[0] for text in node.input[:]]
+        for name, node in zip(graph.names, graph.nodes, strict=True)
+    }
 
 
-def _heads(graph: Any, reads: dict[str, list[str]]) -> list[str]:
+def _heads(graph: NodeList, reads: dict[str, list[str]]) -> list[str]:
     summaries, setup = set[str](), set[str]()
-    for node in graph.node:
-        name, op_type, sources = node.name, node.op, reads[node.name]
+    setup_types = {op_type for op_type in set(graph.types) if _SETUP.match(op_type)}
+    for node, op_type, (name, sources) in zip(graph.nodes, graph.types, reads.items(), strict=True):
         if "Summary" in op_type:
             summaries.add(name)
         elif (
-            _SETUP.match(op_type)
+            op_type in setup_types
             or (op_type in ("Assign", "AssignVariableOp") and _initialises(name, sources, setup))
             or (op_type in ("NoOp", "Identity") and (any(s in setup for s in sources[:1]) or _all_in(node, setup)))
             or (op_type in _GUARDS and not setup.isdisjoint(sources))
@@ -106,20 +108,23 @@ def _all_in(node: Any, setup: set[str]) -> bool:
     return bool(controls) and setup.issuperset(controls)
 
 
-def _gradients_and_writes(graph: Any, library: Library) -> tuple[set[str], set[str]]:
+def _gradients_and_writes(graph: NodeList) -> tuple[set[str], set[str]]:
     """The top-level ops that compute a gradient and those that write a variable, themselves or in a function."""
 
     def named(nodes: Sequence[Any]) -> set[str]:
         names = [node.name for node in nodes]
         if not any("grad" in name for name in names):
             return set()
-        return {names[at] for at in gradient_origins(names, [node.op for node in nodes])}
+        return {names[at] for at in gradient_origins(names, [traits_of(node.op) for node in nodes])}
 
-    gradients = named(graph.node) | library.callers(graph.node, lambda body: bool(named(body)))
+    def is_write(node: Any) -> bool:
+        return "writes_state" in traits_of(node.op)
+
+    gradients = named(graph.nodes) | graph.library.callers(graph.nodes, lambda body: bool(named(body)))
     if not gradients:
         return gradients, set()
-    writes = library.callers(graph.node, lambda body: any(WRITES.match(node.op) for node in body))
-    return gradients, writes | {node.name for node in graph.node if WRITES.match(node.op)}
+    writes = graph.library.callers(graph.nodes, lambda body: any(map(is_write, body)))
+    return gradients, writes | {node.name for node in graph.nodes if is_write(node)}
 
 
 def _training_step(

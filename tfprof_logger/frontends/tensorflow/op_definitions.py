@@ -10,29 +10,19 @@ from typing import Any
 from tensorboard.compat.proto import op_def_pb2
 
 from tfprof_logger.ir import dtypes
-
-
-def attribute_value(attribute: Any) -> Any:
-    """An AttrValue as a Python value: text for a string, a list for a list."""
-    field = attribute.WhichOneof("value")
-    if field == "s":
-        return attribute.s.decode(errors="replace")
-    if field == "list":
-        for descriptor, items in attribute.list.ListFields():
-            return [s.decode(errors="replace") for s in items] if descriptor.name == "s" else list(items)
-        return []
-    return getattr(attribute, field) if field else None
+from tfprof_logger.ir.graph import MOST_OUTPUTS
+from .attributes import plain_value
 
 
 class OpDefinition:
-    """The parts of an OpDef that the walk reads."""
+    """The parts of an OpDef that counting needs."""
 
     __slots__ = ("defaults", "outputs")
 
     def __init__(self, op_def: Any) -> None:
         self.outputs = list(op_def.output_arg)
         self.defaults = {
-            attr.name: attribute_value(attr.default_value) for attr in op_def.attr if attr.HasField("default_value")
+            attr.name: plain_value(attr.default_value) for attr in op_def.attr if attr.HasField("default_value")
         }
 
     def first_slot(self, argument: str, attr: Callable[[str], Any]) -> int:
@@ -52,9 +42,6 @@ class OpDefinition:
             else:
                 types += [output.type or attr(output.type_attr)] * _tensor_count(output, attr)
         return [dtypes.base(dtype) for dtype in types]
-
-
-MOST_OUTPUTS = 100_000
 
 
 def _tensor_count(output: Any, attr: Callable[[str], Any]) -> int:

@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from tfprof_logger.interpreter.nodes import Node, Ref
 from tfprof_logger.ir import dtypes
+from tfprof_logger.ir.graph import Op, Ref
 from tfprof_logger.ir.tensors import Tensor
 
 _TAKES_SPARSE = re.compile(r"Sparse(?!Segment|Apply|MatMul|ToDense|Cross)")
 
 
-def sparse_parts(inputs: Mapping[Ref, Tensor], nodes: list[Node]) -> set[Ref]:
-    """A graph lists indices, values and a dense shape as plain inputs, so they are known by form and use."""
+def sparse_parts(inputs: Mapping[Ref, Tensor], ops: list[Op]) -> set[Ref]:
+    """The indices and values among the inputs. A graph lists them as plain tensors, so form and use must tell."""
     refs, tensors, parts = list(inputs), list(inputs.values()), set[Ref]()
     indices = [at for at, tensor in enumerate(tensors) if tensor.dtype == dtypes.INT64 and _rank(tensor) == 2]
-    sparse_ops = [node for node in nodes if "Sparse" in node.type and "Softmax" not in node.type] if indices else ()
-    used = {node.sources[0] for node in sparse_ops if _TAKES_SPARSE.match(node.type) and node.sources}
+    sparse_ops = [op for op in ops if "Sparse" in op.type and "Softmax" not in op.type] if indices else ()
+    used = {op.sources[0] for op in sparse_ops if _TAKES_SPARSE.match(op.type) and op.sources}
     for at in indices if sparse_ops else ():
         rank, after = tensors[at].shape[1], tensors[at + 1 : at + 3]
         if len(after) == 2 and _rank(after[0]) == 1 and (after[1].dtype, after[1].dims) == (dtypes.INT64, (rank,)):

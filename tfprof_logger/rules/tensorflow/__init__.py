@@ -36,8 +36,4 @@ from . import (  # noqa: F401 (importing a family registers its rules)
     variables,
     xla,
 )
-from .rule import FREE, RULES, Cost, Rule
-
-FREE_TYPES = frozenset(op_type for op_type, entry in RULES.items() if entry.cost is FREE)
-
-__all__ = ["FREE_TYPES", "RULES", "Cost", "Rule"]
+from .registry import RULES as RULES

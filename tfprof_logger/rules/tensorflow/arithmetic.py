@@ -10,11 +10,12 @@ from typing import Any
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Origin, Unknown, both, either, equal, less, negate
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, Value, join, product, same_dims
-from .rule import FREE, Cost, ShapeFunction, arithmetic, define, per_element, rule
+from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, Value, join, product, same_dims, stored
+from tfprof_logger.rules.costs import arithmetic, per_element
+from .registry import define, rule
 from .shapes import broadcast
-from .values import holding, on_known, spread, stored
+from .values import holding, on_known, spread
 
 
 def pointwise(function: Callable[..., Any] | None = None, dtype: int | None = None) -> ShapeFunction:
@@ -91,8 +92,8 @@ def _shifted(shift: Callable[[int, int], int]) -> ShapeFunction:
     return shapes
 
 
-define("Add AddV2", pointwise(operator.add), per_element(1))
-define("Sub", pointwise(operator.sub), per_element(1))
+define("Add AddV2", pointwise(operator.add), per_element(1), "adds")
+define("Sub", pointwise(operator.sub), per_element(1), "adds")
 define("Mul", pointwise(operator.mul), per_element(1, 6))
 define("MulNoNan", pointwise(lambda a, b: 0 if b == 0 else a * b), per_element(1, 6))
 define("Neg", pointwise(operator.neg), per_element(1))
@@ -133,7 +134,7 @@ define("LeftShift", _shifted(operator.lshift), FREE)
 define("RightShift", _shifted(operator.rshift), FREE)
 
 
-@rule("Equal NotEqual", per_element(1))
+@rule("Equal NotEqual", per_element(1), "compares")
 def equality(op: Op) -> Tensor | list[Tensor]:
     try:
         return pointwise(_equal if op.type == "Equal" else lambda a, b: negate(_equal(a, b)), dtypes.BOOL)(op)
@@ -207,7 +208,7 @@ def select(op: Op) -> Tensor:
     return holding(when_true.dtype, shape, lambda: map(choose, *(_elements(op, x, shape) for x in operands)))
 
 
-@rule("Cast", FREE)
+@rule("Cast", FREE, "converts")
 def cast(op: Op) -> Tensor:
     source, dtype = op.inputs[0], op.attr("DstT")
     if source.value is None or op.attr("Truncate"):
@@ -226,7 +227,7 @@ def cast(op: Op) -> Tensor:
     return holding(dtype, source.shape, lambda: map(convert, source.value or ()))
 
 
-@rule("Bitcast", FREE)
+@rule("Bitcast", FREE, "aliases")
 def bitcast(op: Op) -> Tensor:
     source, dtype = op.inputs[0], op.attr("type")
     old, new = (dtypes.BYTES[dtypes.name_of(each)] for each in (source.dtype, dtype))
@@ -243,7 +244,7 @@ _SUM_OF_INPUTS: Cost = arithmetic(
 )
 
 
-@rule("AddN AccumulateNV2", _SUM_OF_INPUTS)
+@rule("AddN AccumulateNV2", _SUM_OF_INPUTS, "adds_all")
 def add_n(op: Op) -> Tensor:
     first = op.inputs[0]
     if first.dtype == dtypes.VARIANT:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, product
-from .rule import FREE, rule
+from .registry import mark, rule
 from .shapes import checked
 from .windows import image_parts, image_shape, spatial, window_positions
 
@@ -35,3 +35,6 @@ def patches(op: Op) -> list[Tensor]:
     window, strides, rates = (spatial(op, op.attr(name, ())) for name in ("ksizes", "strides", "rates"))
     batch, sizes, channels = image_parts(op, op.inputs[0], len(window))
     return op.typed((*batch, *window_positions(op, sizes, window, strides, rates), channels * product(window)))
+
+
+mark("BatchToSpaceND", "crops")

@@ -3,51 +3,23 @@
 from __future__ import annotations
 
 import math
-import struct
 from typing import Any
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Dim, Origin, Unknown
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Mismatch, Tensor, Value, dims_from_proto, fits, known
-from .rule import FREE, define, per_element, rule
+from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.graph import FREE, Op
+from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, stored
+from tfprof_logger.rules.costs import per_element
+from .registry import define, rule
 from .shapes import as_declared, axis_index, broadcast, checked, shape_from, sizes_in, vector
-from .values import PACKING, holding, positions, stored
-
-_VALUE_FIELDS = {
-    dtypes.FLOAT16: "half_val",
-    dtypes.FLOAT32: "float_val",
-    dtypes.FLOAT64: "double_val",
-    dtypes.INT64: "int64_val",
-    dtypes.UINT32: "uint32_val",
-    dtypes.UINT64: "uint64_val",
-    dtypes.BOOL: "bool_val",
-}
+from .values import holding, positions
 
 
-def _decode(proto: Any, dtype: int, size: int) -> Value:
-    """A constant is packed bytes, or a list whose last value repeats, or nothing at all for zeros."""
-    content = proto.tensor_content
-    if content:
-        code = f"<{size}{PACKING[dtype]}"
-        if len(content) != struct.calcsize(code):
-            raise Mismatch("the constant's bytes do not match its shape")
-        return struct.unpack(code, content)
-    listed = tuple(getattr(proto, _VALUE_FIELDS.get(dtype, "int_val"))[:size])
-    if not listed:
-        return (stored(0, dtype),) * size
-    if dtype == dtypes.FLOAT16:
-        listed = tuple(struct.unpack("<e", struct.pack("<H", bits & 0xFFFF))[0] for bits in listed)
-    return (listed + listed[-1:] * size)[:size] if len(listed) != size else listed
-
-
-@rule("Const HostConst", FREE)
+@rule("Const HostConst", FREE, "constant")
 def constant(op: Op) -> Tensor:
-    proto = op.attr("value")
-    tensor = Tensor(proto.dtype, dims_from_proto(proto.tensor_shape, Origin("invalid", op.name)))
-    if tensor.dtype in PACKING and fits(tensor.dtype, tensor.size):
-        tensor.value = _decode(proto, tensor.dtype, known(tensor.size))
-    return tensor
+    if not isinstance(value := op.attr("value"), Tensor):
+        raise Mismatch("its value is no tensor")
+    return value
 
 
 def _shape_vector(tensor: Tensor, dtype: int) -> Tensor:
@@ -56,7 +28,7 @@ def _shape_vector(tensor: Tensor, dtype: int) -> Tensor:
     return vector(dtype, tensor.dims)
 
 
-@rule("Shape ShapeN", FREE)
+@rule("Shape ShapeN", FREE, "reads_shape")
 def shape(op: Op) -> list[Tensor]:
     return [_shape_vector(tensor, op.attr("out_type")) for tensor in op.inputs]
 
@@ -68,17 +40,17 @@ def variable_shape(op: Op) -> Tensor:
     return _shape_vector(variable or Tensor(dtypes.INVALID, op.unknown()), op.attr("out_type"))
 
 
-@rule("Size", FREE)
+@rule("Size", FREE, "reads_shape")
 def size(op: Op) -> Tensor:
     return Tensor(op.attr("out_type"), (), (op.inputs[0].size,))
 
 
-@rule("Rank", FREE)
+@rule("Rank", FREE, "reads_shape")
 def rank(op: Op) -> Tensor:
     return Tensor(dtypes.INT32, (), (_shape_vector(op.inputs[0], dtypes.INT32).size,))
 
 
-@rule("Fill", FREE)
+@rule("Fill", FREE, "generates")
 def fill(op: Op) -> Tensor:
     filler, dims = op.inputs[1], sizes_in(op, 0)
     result = Tensor(filler.dtype, dims)
@@ -87,7 +59,7 @@ def fill(op: Op) -> Tensor:
     return result
 
 
-@rule("ZerosLike OnesLike", FREE)
+@rule("ZerosLike OnesLike", FREE, "reads_shape")
 def filled_like(op: Op) -> Tensor:
     like = op.inputs[0]
     if like.dtype == dtypes.VARIANT:
@@ -103,7 +75,7 @@ def filled_like(op: Op) -> Tensor:
 def range_(op: Op) -> Tensor:
     dtype = op.inputs[0].dtype
     start, limit, delta = (tensor.value[0] if tensor.value else op.unknown() for tensor in op.inputs)
-    span: Any = stored(limit - start, dtype) if dtype in PACKING else limit - start
+    span: Any = stored(limit - start, dtype) if dtype in dtypes.PACKING else limit - start
     length: Dim
     if isinstance(span, Unknown) or isinstance(delta, Unknown):
         length = (

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product, same_dim
-from .rule import Cost, contraction, define, rule
+from tfprof_logger.rules.costs import contraction
+from .registry import define, rule
 from .shapes import like, like_input, of_rank, sizes_in
 from .windows import image_parts, image_shape, spatial, window_positions
 

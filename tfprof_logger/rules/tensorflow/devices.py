@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .rule import FREE, define, gap
+from tfprof_logger.ir.graph import FREE
+from tfprof_logger.rules.costs import gap
+from .registry import define, mark
 from .shapes import like_input
 
 _COMBINING = gap("it combines tensors from other devices or steps, which this graph does not show", hides_macs=False)
@@ -38,3 +40,7 @@ define(
     None,
     gap("it runs on a TPU's embedding engine, whose work the graph does not show"),
 )
+
+
+mark("{,Resource,Sparse}AccumulatorApplyGradient", "writes_state", "applies")
+mark("AssignVariableXlaConcatND", "writes_state")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor
-from .rule import FREE, define, rule
+from .registry import define, rule
 from .shapes import checked, like_input, smaller
 
 define("MatrixBandPart MatrixSetDiag{,V2,V3} BatchMatrix{BandPart,SetDiag}", like_input, FREE)

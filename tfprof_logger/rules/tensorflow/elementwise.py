@@ -7,10 +7,11 @@ formulas. Anything made of several costs the steps of its definition.
 from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Tensor, same_dim
+from tfprof_logger.rules.costs import arithmetic, per_element
 from .arithmetic import pointwise
-from .rule import FREE, Cost, arithmetic, define, per_element, rule
+from .registry import define, rule
 from .shapes import broadcast, like, like_input, with_dim
 
 define("Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh", like_input, per_element(1, 6))

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
+from tfprof_logger.rules.costs import contraction, per_element
 from .convolution import FORWARD, convolution, convolved, forward_macs, kernel_macs
 from .images import BILINEAR_FLOPS, resized
 from .matmul import PRODUCT, matmul, matmul_macs
 from .normalisation import batch_norm, batch_norm_flops, batch_norm_gradient, batch_norm_gradient_flops
-from .rule import RULES, Cost, contraction, define, per_element, rule
+from .registry import RULES, define, rule
 from .shapes import like_input, of_rank, padded, sizes_in
 
 # Steps that are no element-wise op of their own, in FLOPs per element.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 
 from tfprof_logger.ir.dimensions import Dim, Undecided, Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Shape, Tensor, known
-from .rule import FREE, Cost, define, per_element, per_input_element, rule
+from tfprof_logger.rules.costs import per_element, per_input_element
+from .registry import define, rule
 from .shapes import checked, like, like_input, of_rank, shape_from, sizes_in
 
 BILINEAR_FLOPS = 9  # Three interpolations, each a subtraction, a multiplication and an addition.

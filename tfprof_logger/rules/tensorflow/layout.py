@@ -7,9 +7,10 @@ import operator
 from functools import reduce
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, fits, is_settled, known, product, same_dim, same_dims
-from .rule import FREE, arithmetic, define, rule
+from tfprof_logger.rules.costs import arithmetic
+from .registry import define, rule
 from .shapes import as_declared, axis_index, broadcast, checked, like_input, of_rank, padded, sizes_in, with_dim
 from .values import by_position, gathered, holding, offsets, picked, positions, spread
 
@@ -37,7 +38,7 @@ def remaining_dim(dims: list[Dim], others: list[Dim]) -> Dim:
     return product(dims) // product(others)
 
 
-@rule("Reshape", FREE)
+@rule("Reshape", FREE, "rearranges", "aliases")
 def reshape(op: Op) -> Tensor:
     tensor, shape = op.inputs[0], op.numbers(1)
     open_axes = [axis for axis, dim in enumerate(shape) if dim == -1]
@@ -50,14 +51,14 @@ def reshape(op: Op) -> Tensor:
     return _reshaped(tensor, checked(shape))
 
 
-@rule("ExpandDims", FREE)
+@rule("ExpandDims", FREE, "rearranges", "aliases")
 def expand_dims(op: Op) -> Tensor:
     shape = op.inputs[0].shape
     axis = axis_index(op.ints(1)[0], len(shape) + 1)
     return _reshaped(op.inputs[0], (*shape[:axis], 1, *shape[axis:]))
 
 
-@rule("Squeeze", FREE)
+@rule("Squeeze", FREE, "rearranges", "aliases")
 def squeeze(op: Op) -> Tensor:
     shape = op.inputs[0].shape
     axes = {axis_index(axis, len(shape)) for axis in op.attr("squeeze_dims")}
@@ -65,7 +66,7 @@ def squeeze(op: Op) -> Tensor:
     return _reshaped(op.inputs[0], tuple(kept))
 
 
-@rule("{,_Mkl}{,Conjugate}Transpose", FREE)
+@rule("{,_Mkl}{,Conjugate}Transpose", FREE, "rearranges")
 def transpose(op: Op) -> Tensor:
     tensor = op.inputs[0]
     source = of_rank(tensor, len(op.numbers(1)))
@@ -176,7 +177,7 @@ def concat(op: Op) -> Tensor:
     return _concatenated(op, op.inputs[1:], op.ints(0)[0])
 
 
-@rule("Pack", FREE)
+@rule("Pack", FREE, "stacks")
 def pack(op: Op) -> Tensor:
     shape = Tensor(op.inputs[0].dtype, reduce(same_dims, (part.dims for part in op.inputs))).shape
     axis = axis_index(op.attr("axis"), len(shape) + 1)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Tensor, product
-from .rule import Cost, arithmetic, define, gap, per_element, rule
+from tfprof_logger.rules.costs import arithmetic, gap, per_element
+from .registry import define, rule
 from .shapes import broadcast, like, like_input, smaller
 
 _ITERATIVE = gap("it iterates until it converges, which depends on data", hides_macs=False)

@@ -1,7 +1,7 @@
 """Tensor lists, optionals, and version 1 arrays and stacks. They only move data, so they are free.
 
 A list is summed up by its length and by what holds for all of its elements. Where that is not
-enough, the walk asks for `itemised` lists, which also remember each write.
+enough, the walk asks for lists that also remember each write.
 """
 
 from __future__ import annotations
@@ -11,24 +11,13 @@ from itertools import islice
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim, Origin, Undecided, Unknown, less
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Contents, Shape, Tensor, Write, join, one_of, same_dims
-from .rule import FREE, define, rule
-from .shapes import as_declared, declared_dims, like, scalars
+from tfprof_logger.ir.graph import FREE, Op
+from tfprof_logger.ir.tensors import Contents, Dims, Tensor, Write, join, one_of, same_dims
+from .registry import define, rule
+from .shapes import as_declared, like, scalars
 from .values import picked
 
-LIST_MAKERS = ("EmptyTensorList", "TensorListReserve", "TensorArrayV3", "StackV2")
 _LONGEST_SEARCH = 4096
-
-
-def itemised(outputs: list[Tensor]) -> list[Tensor]:
-    """The outputs of one of the `LIST_MAKERS`, made to remember writes. That holds only while loops are stepped."""
-    contents = outputs[0].contents
-    if contents and contents.cell:
-        contents.cell[0] = contents.cell[0]._replace(writes=Write())
-    elif contents:
-        return [_variant(contents._replace(writes=Write()))]
-    return outputs
 
 
 def _written_items(contents: Contents) -> Iterator[tuple[int, Tensor]]:
@@ -68,7 +57,7 @@ def _contents(op: Op) -> Contents:
     return contents.cell[0]._replace(length=flow.length) if flow and not flow.cell else contents.cell[0]
 
 
-def _element_shape(op: Op, index: int) -> Shape | Unknown:
+def _element_shape(op: Op, index: int) -> Dims:
     """A shape given as a tensor: -1 is an unknown dimension, and a scalar an unknown rank."""
     given = op.inputs[index]
     if given.dims == () or not isinstance(given.size, int):
@@ -113,13 +102,13 @@ def _stacked(element: Tensor, length: Dim) -> Tensor:
     return Tensor(element.dtype, (length, *element.shape))
 
 
-@rule("EmptyTensorList TensorListReserve", FREE)
+@rule("EmptyTensorList TensorListReserve", FREE, "makes_list")
 def new_list(op: Op) -> Tensor:
     length = op.numbers(1)[0] if op.type == "TensorListReserve" else 0
     return _variant(Contents(Tensor(op.attr("element_dtype"), _element_shape(op, 0)), length, written=False))
 
 
-@rule("TensorListFromTensor", FREE)
+@rule("TensorListFromTensor", FREE, "stores_all")
 def list_from_tensor(op: Op) -> Tensor:
     tensor = op.inputs[0]
     return _variant(Contents(_row(tensor), tensor.shape[0], stacked=None if tensor.value is None else tensor))
@@ -133,7 +122,7 @@ def get_item(op: Op) -> Tensor:
     return _item(op, index) or _element(op, 2 if op.type == "TensorListGetItem" else None)
 
 
-@rule("TensorListSetItem", FREE)
+@rule("TensorListSetItem", FREE, "stores_item")
 def set_item(op: Op) -> Tensor:
     length = _contents(op).length
     if op.attr("resize_if_index_out_of_bounds", False):
@@ -141,7 +130,7 @@ def set_item(op: Op) -> Tensor:
     return _variant(_noting(op, _with_element(op, _valueless(op.inputs[2]), length), op.numbers(1)[0], op.inputs[2]))
 
 
-@rule("TensorListPushBack", FREE)
+@rule("TensorListPushBack", FREE, "stores_item")
 def push_back(op: Op) -> Tensor:
     return _variant(_pushed(op))
 
@@ -218,7 +207,7 @@ def length(op: Op) -> Tensor:
     return Tensor(dtypes.INT32, (), (_contents(op).length,))
 
 
-@rule("TensorListElementShape", FREE)
+@rule("TensorListElementShape", FREE, "reads_shape")
 def element_shape(op: Op) -> Tensor:
     dims = _element(op).dims
     dtype = op.attr("shape_type")
@@ -260,9 +249,9 @@ def _with_array_element(op: Op, item: Tensor) -> Contents:
     return _with_element(op, item, handle.cell[0].length if handle and handle.cell else op.unknown())
 
 
-@rule("TensorArrayV3", FREE)
+@rule("TensorArrayV3", FREE, "makes_list")
 def new_array(op: Op) -> list[Tensor]:
-    element = Tensor(op.attr("dtype"), declared_dims(op, op.attr("element_shape")))
+    element = Tensor(op.attr("dtype"), op.attr("element_shape"))
     (size,), grows = op.numbers(0), op.attr("dynamic_size")
     return [_handle(Contents(element, op.unknown() if grows else size, written=False)), _flow(size if grows else None)]
 
@@ -272,7 +261,7 @@ def gradient_array(op: Op) -> list[Tensor]:
     return [_handle(_contents(op)._replace(stacked=None, writes=None)), _flow()]
 
 
-@rule("TensorArrayWriteV3", FREE)
+@rule("TensorArrayWriteV3", FREE, "stores_item")
 def write(op: Op) -> Tensor:
     _store(op, _noting(op, _with_array_element(op, _valueless(op.inputs[2])), op.numbers(1)[0], op.inputs[2]))
     growing = op.inputs[-1].contents
@@ -294,7 +283,7 @@ def split_into_array(op: Op) -> Tensor:
     return _flow(op.inputs[-1].contents and op.inputs[2].size)
 
 
-@rule("StackV2", FREE)
+@rule("StackV2", FREE, "makes_list")
 def new_stack(op: Op) -> Tensor:
     return _handle(Contents(None, 0, written=False))
 

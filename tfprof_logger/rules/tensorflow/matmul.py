@@ -6,7 +6,8 @@ from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product, same_dim
-from .rule import contraction, rule
+from tfprof_logger.rules.costs import contraction
+from .registry import rule
 from .shapes import broadcast, of_rank
 
 _TRANSPOSED = {False: ("transpose_a", "transpose_b"), True: ("adj_x", "adj_y")}

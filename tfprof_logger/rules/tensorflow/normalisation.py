@@ -5,7 +5,8 @@ from __future__ import annotations
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Tensor, same_dim, same_dims
-from .rule import arithmetic, define, per_element, rule
+from tfprof_logger.rules.costs import arithmetic, per_element
+from .registry import define, rule
 from .shapes import broadcast, like, like_input, scalars
 
 define("Softmax LogSoftmax _MklSoftmax", like_input, per_element(5))

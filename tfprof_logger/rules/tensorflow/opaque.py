@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .rule import FREE, define, gap
+from tfprof_logger.ir.graph import FREE
+from tfprof_logger.rules.costs import gap
+from .registry import define
 
 define("PyFunc PyFuncStateless EagerPyFunc", None, gap("it runs Python code"))
 define(
@@ -11,10 +13,17 @@ define(
     gap("it runs a compiled module whose ops are not in the graph", hides_weights=True),
 )
 define(
-    """For SymbolicGradient BatchFunction RemoteCall ReduceDataset MapDefun TPUPartitionedCall _If _While
+    """For SymbolicGradient BatchFunction RemoteCall MapDefun TPUPartitionedCall _If _While
     Xla{If,While,Reduce,ReduceWindow,Scatter,SelectAndScatter,VariadicReduce,VariadicReduceV2,VariadicSort}""",
     None,
     gap("it runs a function that is not followed"),
+)
+define(
+    "ReduceDataset",
+    None,
+    gap(
+        "it runs a function that is not followed", remedy="Profile one step, or loop over iter(dataset) and pass trips."
+    ),
 )
 define("TileGrad", None, gap("TensorFlow has withdrawn it", hides_macs=False))
 define(

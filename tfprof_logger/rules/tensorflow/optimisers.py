@@ -5,7 +5,8 @@ from __future__ import annotations
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import same_dim
-from .rule import arithmetic, define
+from tfprof_logger.rules.costs import arithmetic
+from .registry import RULES, define, mark
 from .variables import updated, variable_of
 
 _DENSE = "{,Resource}Apply"
@@ -22,7 +23,7 @@ def _optimiser(op_types: str, gradient: int, steps: int, nesterov: int = 0) -> N
         return elements * (nesterov if nesterov and op.attr("use_nesterov") else steps)
 
     description = f"{steps} per gradient element" + (f" ({nesterov} with Nesterov momentum)" if nesterov else "")
-    define(op_types, updated, arithmetic(description, count, typed_by=gradient))
+    define(op_types, updated, arithmetic(description, count, typed_by=gradient), "applies", "writes_state")
 
 
 _optimiser(_DENSE + "GradientDescent", gradient=2, steps=2)
@@ -42,3 +43,6 @@ _optimiser(_DENSE_OR_SPARSE + "Ftrl", gradient=3, steps=15)
 _optimiser(_DENSE_OR_SPARSE + "FtrlV2", gradient=3, steps=17)
 _optimiser(_DENSE_OR_SPARSE + "ProximalGradientDescent", gradient=4, steps=8)
 _optimiser(_DENSE_OR_SPARSE + "ProximalAdagrad", gradient=5, steps=15)
+
+
+mark(" ".join(op_type for op_type in RULES if op_type.startswith("Apply")), "aliases")  # They yield their variable.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .rule import FREE, define
+from tfprof_logger.ir.graph import FREE
+from .registry import define
 from .shapes import as_declared, scalars
 
 define(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, same_dims
-from .rule import FREE, define, rule
-from .shapes import declared_dims, scalars
+from .registry import define, mark, rule
+from .shapes import scalars
 
 
 @rule(
@@ -19,25 +19,34 @@ def identity(op: Op) -> Tensor:
     return op.inputs[0]
 
 
-@rule("EnsureShape", FREE)
+mark("{,Ref}{Identity,Enter,Exit,NextIteration} StopGradient PreventGradient GuaranteeConst", "passes_on", "aliases")
+mark("Identity", "renames")
+mark("PlaceholderWithDefault", "feed")
+mark("{,Ref}Enter", "enter")
+mark("{,Ref}Exit", "exit")
+mark("{,Ref}NextIteration", "back_edge")
+mark("LoopCond", "loop_condition")
+
+
+@rule("EnsureShape", FREE, "passes_on", "aliases")
 def ensure_shape(op: Op) -> Tensor:
     tensor = op.inputs[0]
-    dims = same_dims(tensor.dims, declared_dims(op, op.attr("shape")))
+    dims = same_dims(tensor.dims, op.attr("shape"))
     return Tensor(tensor.dtype, dims, tensor.value, tensor.contents)
 
 
-define("IdentityN XlaOptimizationBarrier", lambda op: op.inputs, FREE)
-define("Switch RefSwitch", lambda op: op.inputs[:1] * 2, FREE)
-define("_SwitchN", lambda op: op.inputs[:1] * op.attr("num_outs"), FREE)
-define("NoOp ControlTrigger Assert PrintV2 StringFormat StatelessRandomGetAlg", scalars, FREE)
+define("IdentityN XlaOptimizationBarrier", lambda op: op.inputs, FREE, "passes_all_on")
+define("Switch RefSwitch", lambda op: op.inputs[:1] * 2, FREE, "switch", "passes_on", "aliases")
+define("_SwitchN", lambda op: op.inputs[:1] * op.attr("num_outs"), FREE, "switch", "by_index", "passes_on", "aliases")
+define("ControlTrigger", scalars, FREE, "trigger")
+define("NoOp Assert PrintV2 StringFormat StatelessRandomGetAlg", scalars, FREE)
 define("Abort SyncDevice Timestamp DeviceIndex Send _Send _HostSend _Retval _DeviceRetval", scalars, FREE)
 define("Recv _Recv _HostRecv _Arg _DeviceArg RefSelect Debug{NanCount,NumericSummary,NumericSummaryV2}", None, FREE)
 
 # The walk itself handles these. Their cost is that of the ops in their bodies.
-define(
-    """Placeholder PlaceholderV2 Merge RefMerge PartitionedCall StatefulPartitionedCall While StatelessWhile
-    If StatelessIf Case StatelessCase IteratorGetNext IteratorGetNextSync QueueDequeue QueueDequeueV2
-    QueueDequeueMany QueueDequeueManyV2 QueueDequeueUpTo QueueDequeueUpToV2""",
-    None,
-    FREE,
-)
+define("Placeholder{,V2} IteratorGetNext{,Sync} QueueDequeue{,Many,UpTo}{,V2}", None, FREE, "input", "feed")
+define("{,Ref}Merge", None, FREE, "merge", "aliases")
+define("{,Stateful}PartitionedCall", None, FREE, "call")
+define("{,Stateless}While", None, FREE, "loop")
+define("{,Stateless}If", None, FREE, "branch")
+define("{,Stateless}Case", None, FREE, "branch", "by_index")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Shape, Tensor, product
-from .rule import FREE, arithmetic, define, per_input_element, rule
+from tfprof_logger.ir.graph import FREE, Op
+from tfprof_logger.ir.tensors import Shape, Tensor, product, stored
+from tfprof_logger.rules.costs import arithmetic, per_input_element
+from .registry import define, rule
 from .shapes import ceil_div, like, like_input, of_rank, shape_from, sizes_in
-from .values import stored
 from .windows import channels_first, image_parts, image_shape, spatial, window_positions
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Shape, Tensor
+from tfprof_logger.ir.dimensions import Dim
+from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
+from tfprof_logger.ir.tensors import Dims, Shape, Tensor
+from tfprof_logger.rules.costs import contraction, gap, per_element, per_input_element
 from .convolution import FORWARD, convolved, forward_macs
 from .images import BILINEAR, resized
 from .matmul import PRODUCT, matmul_macs, multiplied
 from .pooling import POOLING, pooled
-from .rule import FREE, ShapeFunction, contraction, define, gap, per_element, per_input_element
+from .registry import define
 from .shapes import broadcast, like, like_input, scalars
 
 define("FakeQuantWithMinMax{Args,Vars,VarsPerChannel} QuantizeAndDequantize{,V2,V3,V4}", like_input, per_element(6))
@@ -35,7 +36,7 @@ def _broadcast(op: Op) -> Shape:
     return broadcast(op.inputs[0].shape, op.inputs[1].shape)
 
 
-def _with_range(shape: Callable[[Op], Shape | Unknown]) -> ShapeFunction:
+def _with_range(shape: Callable[[Op], Dims]) -> ShapeFunction:
     """The result is followed by its least and greatest value: scalars, unless the filter has one for each channel."""
 
     def shapes(op: Op) -> list[Tensor]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, product
-from .rule import FREE, define, rule
+from .registry import define, rule
 from .shapes import broadcast, shape_from, sizes_in
 from .sparse import sparse
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Tensor, known, product
-from .rule import FREE, Cost, contraction, define, gap, rule
+from tfprof_logger.rules.costs import contraction, gap
+from .registry import define, rule
 from .shapes import like, of_rank
 from .sparse import by_component, sparse
 

@@ -9,9 +9,10 @@ from functools import reduce
 from typing import Any
 
 from tfprof_logger.ir.dimensions import Dim, Unknown, both, either
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Tensor, Value, product
-from .rule import FREE, ShapeFunction, arithmetic, define, per_element, per_input_element, rule
+from tfprof_logger.rules.costs import arithmetic, per_element, per_input_element
+from .registry import define, rule
 from .shapes import axis_index, like_input, reduced, with_dim
 from .values import gathered, holding, offsets, on_known, positions
 

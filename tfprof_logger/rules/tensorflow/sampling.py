@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor
-from .rule import FREE, define, rule
+from .registry import define, rule
 from .shapes import like, like_input, of_rank, scalars, shape_from, sizes_in
 
 define(
@@ -13,10 +13,16 @@ define(
     StatelessParameterizedTruncatedNormal StatelessRandom{Binomial,Poisson,GammaV2,GammaV3}""",
     shape_from(0),
     FREE,
+    "generates",
 )
-define("StatefulStandardNormal", shape_from(1), FREE)
-define("Stateful{StandardNormalV2,TruncatedNormal,RandomBinomial} StatefulUniform{,Int,FullInt}", shape_from(2), FREE)
-define("RandomGamma RandomPoisson{,V2}", lambda op: op.typed(sizes_in(op, 0) + op.inputs[1].shape), FREE)
+define("StatefulStandardNormal", shape_from(1), FREE, "writes_state")
+define(
+    "Stateful{StandardNormalV2,TruncatedNormal,RandomBinomial} StatefulUniform{,Int,FullInt}",
+    shape_from(2),
+    FREE,
+    "writes_state",
+)
+define("RandomGamma RandomPoisson{,V2}", lambda op: op.typed(sizes_in(op, 0) + op.inputs[1].shape), FREE, "generates")
 define("{,Stateless}Multinomial", lambda op: op.typed((of_rank(op.inputs[0], 2)[0], *sizes_in(op, 1))), FREE)
 define("SobolSample", lambda op: op.typed(sizes_in(op, 1) + sizes_in(op, 0)), FREE)
 define("{Random,Stateless}Shuffle", like_input, FREE)
@@ -24,8 +30,8 @@ define("StochasticCastToInt", like(0), FREE)
 define("RandomIndexShuffle", None, FREE)
 define("StatelessRandomGetKeyCounter", lambda op: op.typed((1,), (2,)), FREE)
 define("StatelessRandomGetKeyCounterAlg", lambda op: op.typed((1,), (2,), ()), FREE)
-define("RngReadAndSkip", lambda op: op.typed((3,)), FREE)
-define("RngSkip", scalars, FREE)
+define("RngReadAndSkip", lambda op: op.typed((3,)), FREE, "writes_state")
+define("RngSkip", scalars, FREE, "writes_state")
 
 
 @rule("{All,Uniform,LogUniform,FixedUnigram,LearnedUnigram,ThreadUnsafeUnigram}CandidateSampler", FREE)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Shape, Tensor, is_settled, known, product
-from .rule import FREE, ShapeFunction, arithmetic, define, per_input_element, rule
+from tfprof_logger.rules.costs import arithmetic, per_input_element
+from .registry import define, mark, rule
 from .shapes import checked, like_input, sizes_in
 from .values import by_position, holding, index_rows, on_known, positions
 from .variables import updated, variable_of
@@ -59,13 +60,17 @@ def _rows_updated(op: Op) -> Dim:
     return updates.size if updates.dims != () else indices.size * product(variable_of(op).shape[1:])
 
 
-define("{,Resource}Scatter{,Nd}Update", updated, FREE)
-define("{,Resource}ScatterNd{Add,Sub,Max,Min}", updated, _PER_UPDATE)
+define("{,Resource}Scatter{,Nd}Update", updated, FREE, "writes_state")
+define("{,Resource}ScatterNd{Add,Sub,Max,Min}", updated, _PER_UPDATE, "writes_state")
 define(
     "{,Resource}Scatter{Add,Sub,Mul,Div,Max,Min}",
     updated,
     arithmetic("1 per update element", _rows_updated, typed_by=2),
+    "writes_state",
 )
+
+
+mark("Scatter{,Nd}{Update,Add,Sub,Max,Min} Scatter{Mul,Div}", "aliases")
 
 
 def _one_past_largest(op: Op, index: int) -> Dim:

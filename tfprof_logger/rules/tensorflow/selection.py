@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, is_settled, known
-from .rule import FREE, arithmetic, define, gap, per_input_element, rule
+from tfprof_logger.rules.costs import arithmetic, gap, per_input_element
+from .registry import define, rule
 from .shapes import axis_index, checked, like, vector, with_dim
 from .values import by_position, holding
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from tfprof_logger.ir.dimensions import Dim, Origin, Unknown
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, dims_from_proto
-from .rule import ShapeFunction
+from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.graph import Op, ShapeFunction
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor
 
 
 def like_input(op: Op) -> Tensor:
@@ -36,17 +35,12 @@ def shape_from(index: int) -> ShapeFunction:
     return lambda op: op.typed(sizes_in(op, index))
 
 
-def declared_dims(op: Op, proto: object) -> Shape | Unknown:
-    """A shape attribute. What it leaves open depends on data."""
-    return dims_from_proto(proto, Origin("data", op.name))
-
-
 def as_declared(attribute: str) -> ShapeFunction:
     """The outputs have the shapes in an attribute, which is one shape or a list."""
 
     def shapes(op: Op) -> list[Tensor]:
-        protos = op.attr(attribute)
-        return op.typed(*(declared_dims(op, proto) for proto in (protos if isinstance(protos, list) else [protos])))
+        declared = op.attr(attribute)
+        return op.typed(*(declared if isinstance(declared, list) else [declared]))
 
     return shapes
 

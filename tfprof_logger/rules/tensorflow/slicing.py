@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tfprof_logger.frontends.tensorflow.op_definitions import MOST_OUTPUTS
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, MOST_OUTPUTS, Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, known, same_dim
-from .rule import FREE, define, rule
+from .registry import define, rule
 from .shapes import axis_index, checked, of_rank, sizes_in, with_dim
 from .values import by_position, holding, index_rows, picked, positions
 
@@ -25,7 +24,7 @@ def _sliced_dim(dim: Dim, begin: Any, end: Any, stride: Any) -> tuple[Dim, range
     return len(indices), indices
 
 
-@rule("StridedSlice", FREE)
+@rule("StridedSlice", FREE, "reads_part")
 def strided_slice(op: Op) -> Tensor:
     tensor = op.inputs[0]
     source = tensor.shape
@@ -75,7 +74,7 @@ def _box(tensor: Tensor, starts: Shape, sizes: Shape, shape: Shape | None = None
     )
 
 
-@rule("Slice", FREE)
+@rule("Slice", FREE, "reads_part")
 def slice_(op: Op) -> Tensor:
     tensor, starts, sizes = op.inputs[0], op.numbers(1), op.numbers(2)
     resolved = []
@@ -144,7 +143,7 @@ def gather_from(source: Tensor, indices: Tensor, axis: int, batch_dims: int) -> 
     return picked(source, shape, lambda: [chosen if at == axis else range(dim) for at, dim in enumerate(source.shape)])
 
 
-@rule("Gather GatherV2", FREE)
+@rule("Gather GatherV2", FREE, "reads_part", "looks_up")
 def gather(op: Op) -> Tensor:
     axis = op.ints(2)[0] if op.type == "GatherV2" else 0
     return gather_from(op.inputs[0], op.inputs[1], axis, op.attr("batch_dims", 0))
@@ -160,4 +159,4 @@ def gather_nd_from(source: Tensor, indices: Tensor) -> Tensor:
     return holding(source.dtype, indices.shape[:-1] + rest, numbers, source, indices)
 
 
-define("GatherNd", lambda op: gather_nd_from(*op.inputs), FREE)
+define("GatherNd", lambda op: gather_nd_from(*op.inputs), FREE, "reads_part", "looks_up")

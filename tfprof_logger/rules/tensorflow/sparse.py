@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Shape, Tensor
+from tfprof_logger.rules.costs import arithmetic, contraction, gap, per_input_element
 from .layout import remaining_dim
-from .rule import FREE, arithmetic, contraction, define, gap, per_input_element, rule
+from .registry import define, rule
 from .shapes import axis_index, checked, like, of_rank, reduced, shape_from, smaller, vector, with_dim
 
 

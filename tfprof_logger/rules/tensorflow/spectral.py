@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Tensor, known, product
-from .rule import FREE, Cost, define, gap, rule
+from tfprof_logger.rules.costs import gap
+from .registry import define, rule
 from .shapes import like, like_input, of_rank, sizes_in
 
 

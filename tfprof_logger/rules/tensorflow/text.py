@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Contents, Shape, Tensor
 from .arithmetic import pointwise
 from .reduction import reduction
-from .rule import FREE, define, rule
-from .shapes import declared_dims, like, scalars, sizes_in
+from .registry import define, rule
+from .shapes import like, scalars, sizes_in
 from .sparse import by_component, sparse
 
 define(
@@ -81,8 +81,7 @@ define(
 def parse_example(op: Op) -> list[Tensor]:
     batch: Shape = () if op.type == "ParseSingleExample" else op.inputs[0].shape
     outputs = by_component([sparse(op, dtype, (*batch, op.unknown())) for dtype in op.attr("sparse_types")])
-    for dtype, proto in zip(op.attr("Tdense"), op.attr("dense_shapes"), strict=True):
-        dims = declared_dims(op, proto)
+    for dtype, dims in zip(op.attr("Tdense"), op.attr("dense_shapes"), strict=True):
         outputs.append(Tensor(dtype, batch + dims if isinstance(dims, tuple) else dims))
     outputs += [Tensor(dtype, (op.unknown(),)) for dtype in op.attr("ragged_value_types", [])]
     rows = batch[0] + 1 if batch else op.unknown()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tfprof_logger.ir.dimensions import Undecided
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Tensor
-from .rule import FREE, ShapeFunction, define
+from .registry import define
 from .shapes import like_input
 
 
@@ -13,7 +13,7 @@ def _ragged(strings: int, splits: int | None, like_strings: int | None = None) -
     """All outputs are vectors. Slot `like_strings` is as long as the input `strings`, and `splits` is one longer."""
 
     def shapes(op: Op) -> list[Tensor]:
-        if not op.definition:  # These types are not in our table, so only the model can list their outputs.
+        if not op.output_dtypes():  # These types are not in our table, so only the model can list their outputs.
             raise Undecided(op.unknown())
         known = {splits: (op.inputs[strings].size + 1,), like_strings: op.inputs[strings].dims}
         return op.typed(*(known.get(slot, (op.unknown(),)) for slot in range(len(op.output_dtypes()))))

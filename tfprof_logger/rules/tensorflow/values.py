@@ -4,48 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
-import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Undecided, Unknown
-from tfprof_logger.ir.tensors import Shape, Tensor, Value, fits, known, product
-
-# struct's code for each type whose values are carried
-PACKING = {
-    dtypes.FLOAT16: "e",
-    dtypes.FLOAT32: "f",
-    dtypes.FLOAT64: "d",
-    dtypes.INT8: "b",
-    dtypes.INT16: "h",
-    dtypes.INT32: "i",
-    dtypes.INT64: "q",
-    dtypes.UINT8: "B",
-    dtypes.UINT16: "H",
-    dtypes.UINT32: "I",
-    dtypes.UINT64: "Q",
-    dtypes.BOOL: "?",
-}
-
-
-def stored(number: Any, dtype: int) -> Any:
-    """The number as that type holds it: `int(10 * float32(0.7))` is 7, but 6 in Python's doubles."""
-    if isinstance(number, Unknown):
-        return number
-    if dtype == dtypes.BOOL:
-        return bool(number)
-    code = "<" + PACKING[dtype]
-    if dtype in dtypes.REAL:
-        return struct.unpack(code, struct.pack(code, number))[0]
-    span = 256 ** struct.calcsize(code)
-    lowest = 0 if dtype in dtypes.UNSIGNED else -span // 2
-    return (int(number) - lowest) % span + lowest
+from tfprof_logger.ir.tensors import Shape, Tensor, Value, fits, known, product, stored
 
 
 def holding(dtype: int, shape: Shape, numbers: Callable[[], Iterable[Any]], *sources: Tensor) -> Tensor:
     """A tensor with the value that `numbers` computes, if it is small and all `sources` have values."""
-    if all(source.value is not None for source in sources) and dtype in PACKING and fits(dtype, product(shape)):
+    if all(source.value is not None for source in sources) and dtype in dtypes.PACKING and fits(dtype, product(shape)):
         try:
             value = () if 0 in shape else tuple(stored(number, dtype) for number in numbers())
             return Tensor(dtype, shape, value if len(value) == product(shape) else None)

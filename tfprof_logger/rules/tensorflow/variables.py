@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Contents, Tensor, one_of, same_dim
-from .rule import FREE, arithmetic, define, rule
-from .shapes import declared_dims, scalars
+from tfprof_logger.rules.costs import arithmetic
+from .registry import define, mark, rule
+from .shapes import scalars
 from .slicing import gather_from, gather_nd_from
 
 
 @rule("Variable VariableV2 TemporaryVariable", FREE)
 def declared(op: Op) -> Tensor:
-    return Tensor(dtypes.base(op.attr("dtype")), declared_dims(op, op.attr("shape")))
+    return Tensor(dtypes.base(op.attr("dtype")), op.attr("shape"))
 
 
-@rule("VarHandleOp", FREE)
+@rule("VarHandleOp", FREE, "declares")
 def handle(op: Op) -> Tensor:
     return Tensor(dtypes.RESOURCE, (), None, Contents(declared(op)))
 
@@ -33,20 +34,24 @@ def updated(op: Op) -> list[Tensor]:
     return [] if op.inputs[0].dtype == dtypes.RESOURCE else op.inputs[:1]
 
 
-@rule("ResourceGather", FREE)
+@rule("ResourceGather", FREE, "reads_part", "looks_up")
 def gather(op: Op) -> Tensor:
     batch_dims = op.attr("batch_dims")
     return gather_from(variable_of(op), op.inputs[1], batch_dims, batch_dims)
 
 
-define("ResourceGatherNd", lambda op: gather_nd_from(variable_of(op), op.inputs[1]), FREE)
+define("ResourceGatherNd", lambda op: gather_nd_from(variable_of(op), op.inputs[1]), FREE, "reads_part", "looks_up")
 define("ReadVariableOp DestroyTemporaryVariable", lambda op: one_of(variable_of(op)), FREE)
 define("CountUpTo ResourceCountUpTo MutexV2 MutexLock ConsumeMutexLock", scalars, FREE)
 define("VarIsInitializedOp IsVariableInitialized DisableCopyOnRead DestroyResourceOp", scalars, FREE)
-define("AssignVariableOp StridedSliceAssign ResourceStridedSliceAssign", updated, FREE)
-define("Assign", lambda op: Tensor(op.inputs[0].dtype, op.inputs[1].dims), FREE)
+define("AssignVariableOp StridedSliceAssign ResourceStridedSliceAssign", updated, FREE, "writes_state")
+define("Assign", lambda op: Tensor(op.inputs[0].dtype, op.inputs[1].dims), FREE, "writes_state")
 define(
     "AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp",
     updated,
     arithmetic("1 per element", lambda op: same_dim(op.inputs[1].size, variable_of(op).size), typed_by=1),
+    "writes_state",
 )
+mark("Assign{,Add,Sub}{,VariableOp}", "aliases")
+mark("Variable VariableV2", "declares")
+mark("ReadVariableOp", "reads_state", "aliases")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product, same_dim
-from .rule import FREE, contraction, define, rule
+from tfprof_logger.rules.costs import contraction
+from .registry import define, rule
 from .shapes import ceil_div, like_input, shape_from
 
 
@@ -16,9 +17,9 @@ def _axes(op: Op, message: str) -> Any:
 
     from tfprof_logger.schemas import xla_dimensions_pb2
 
-    op.attr("dimension_numbers")  # It must be there, but as text it would lose bytes.
+    stored = op.attr("dimension_numbers")
     try:
-        return getattr(xla_dimensions_pb2, message).FromString(op.proto.attr["dimension_numbers"].s)
+        return getattr(xla_dimensions_pb2, message).FromString(stored.encode() if isinstance(stored, str) else stored)
     except DecodeError:
         raise Mismatch("its dimension numbers cannot be read") from None
 

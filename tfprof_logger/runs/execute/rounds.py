@@ -16,8 +16,6 @@ from .variants import Variant
 from .worker import run_in_worker
 from .workload import Workload
 
-CANCELLED = "Cancelled"
-
 
 class Schedule(NamedTuple):
     variants: Sequence[Variant]
@@ -42,6 +40,7 @@ class VariantResult:
     peaks: Peaks | None = None
     elapsed_ns: int = 0
     note: str = ""
+    cancelled: bool = False
 
 
 OnProgress = Callable[[Progress], bool | None]  # False cancels the measurement.
@@ -65,7 +64,7 @@ def run_variants(workload: Workload, for_xla: Workload, schedule: Schedule, repo
                 result.note = str(error)
     except KeyboardInterrupt:
         for result in results[-1:]:
-            result.note = f"{CANCELLED} after {len(result.samples)} of {schedule.runs} runs."
+            result.cancelled, result.note = True, f"Cancelled after {len(result.samples)} of {schedule.runs} runs."
     if len(errors) == len(schedule.variants) and not any(result.samples for result in results):
         raise errors[schedule.variants[0].name]
     for name, failure in errors.items():

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from tfprof_logger.ir.program import shapes_in_file
+from tfprof_logger.frontends.tensorflow.attributes import shapes_in_file
 from tfprof_logger.ir.stacks import Frame, Stack
 
 

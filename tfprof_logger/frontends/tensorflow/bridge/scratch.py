@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from tfprof_logger.frontends.tensorflow.attributes import dims_from_proto
 from tfprof_logger.frontends.tensorflow.op_definitions import standard_op_defs
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Origin, Unknown
+from tfprof_logger.ir.dimensions import Origin
 from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Shape, Tensor, dims_from_proto, is_settled, plain_dims
+from tfprof_logger.ir.tensors import Dims, Tensor, is_settled, plain_dims
 from . import is_installed, is_loaded, tensorflow
 from .registry import registered_op_def
 
@@ -23,9 +24,9 @@ def _stand_in(tf: Any, tensor: Tensor, name: str) -> Any:
     return tf.compat.v1.placeholder(dtype, shape, name=name)
 
 
-def _rebuilt(tf: Any, op: Op) -> tuple[Any, Any, Any]:
+def _rebuilt(tf: Any, op: Op, proto: Any) -> tuple[Any, Any, Any]:
     """The graph, a NodeDef that reads its stand-ins, and the op itself if TensorFlow accepts it."""
-    graph, node = tf.Graph(), tf.compat.v1.NodeDef.FromString(op.proto.SerializeToString())
+    graph, node = tf.Graph(), tf.compat.v1.NodeDef.FromString(proto.SerializeToString())
     node.ClearField("input")
     node.ClearField("device")
     for private in [key for key in node.attr if key.startswith("_")]:
@@ -41,20 +42,20 @@ def _rebuilt(tf: Any, op: Op) -> tuple[Any, Any, Any]:
             return graph, node, None
 
 
-def infer_shapes(op: Op) -> list[Shape | Unknown]:
+def infer_shapes(op: Op, proto: Any) -> list[Dims]:
     """What TensorFlow's shape function makes of an op. Nothing, if it has none or is not installed."""
     could_know = op.type in standard_op_defs() and "PyFunc" not in op.type
     if not (is_loaded() or (could_know and is_installed())):
         return []
-    built = _rebuilt(tensorflow(), op)[2]
+    built = _rebuilt(tensorflow(), op, proto)[2]
     origin = Origin("rule", op.name)
     return [dims_from_proto(output.shape.as_proto(), origin) for output in built.outputs] if built else []
 
 
-def run_statistic(function: Callable[[Any, Any], Any], op: Op) -> Any:
+def run_statistic(function: Callable[[Any, Any], Any], op: Op, proto: Any) -> Any:
     """Calls a statistic that takes `(graph, node)`, as those of `RegisterStatistics` do."""
     tf = tensorflow("A statistic that takes (graph, node)")
-    graph, node, built = _rebuilt(tf, op)
+    graph, node, built = _rebuilt(tf, op, proto)
     with graph.as_default():
         if built is not None:
             for output, tensor in zip(built.outputs, op.outputs, strict=False):

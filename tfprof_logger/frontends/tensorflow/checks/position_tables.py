@@ -4,55 +4,58 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tfprof_logger.interpreter.nodes import Node
-from tfprof_logger.interpreter.tally import Missing
+from tfprof_logger.ir.caveats import Missing
 from tfprof_logger.ir.dimensions import Origin
+from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Tensor
-from tfprof_logger.tables.phases import DECLARATIONS
+from tfprof_logger.ir.traits import HANDS_ON, Traits
 
-_SAME_VALUES = frozenset(
-    "Identity ReadVariableOp Cast Reshape ExpandDims Squeeze Tile BroadcastTo StridedSlice Slice".split()  # noqa: SIM905
-)
+_SAME_VALUES: Traits = HANDS_ON | {"converts", "rearranges"}
+_REPEATS_OR_CUTS = ("Tile", "BroadcastTo", "StridedSlice", "Slice")
 _LOOKUPS = ("Gather", "GatherV2", "ResourceGather")
 _SUMS = ("Add", "AddV2")
 
 
-def past_position_tables(nodes: list[Node], missing: Mapping[Node, Missing]) -> dict[Node, Missing]:
+def past_position_tables(ops: list[Op], missing: Mapping[Op, Missing]) -> dict[Op, Missing]:
     """A gap for each op that needs more positions than its table has. The model cannot run at that length."""
     found = {}
-    for node in nodes:
-        if node.type in _LOOKUPS and node.counted and node.outputs and node not in missing:
-            sizes = _looked_up(node)
-        elif node in missing and missing[node].origin == Origin("invalid", node.name):
-            sizes = _sliced(node) if node.type == "Slice" else _added(node) if node.type in _SUMS else None
+    for op in ops:
+        if op.type in _LOOKUPS and op.counted and op.outputs and op not in missing:
+            sizes = _looked_up(op)
+        elif op in missing and missing[op].origin == Origin("invalid", op.name):
+            sizes = _sliced(op) if op.type == "Slice" else _added(op) if op.type in _SUMS else None
         else:
             continue
         if sizes and sizes[0] > sizes[1]:
             cause = f"the input needs {sizes[0]:,} positions, and the model's table has {sizes[1]:,}"
-            found[node] = Missing(Origin("invalid", node.name), cause, False, "Use a shorter input.")
+            found[op] = Missing(Origin("invalid", op.name), cause, False, "Use a shorter input.")
     return found
 
 
-def _first_source(node: Node) -> Node:
-    while node.type in _SAME_VALUES and node.sources:
-        node = node.sources[0][0]
-    return node
+def _keeps_values(op: Op) -> bool:
+    return not _SAME_VALUES.isdisjoint(op.traits) or op.type in _REPEATS_OR_CUTS
 
 
-def _is_table(node: Node) -> bool:
-    node = _first_source(node)
-    return node.type in (*DECLARATIONS, "Const") or bool(node.kind == "input" and node.outputs[0].contents)
+def _first_source(op: Op) -> Op:
+    while _keeps_values(op) and op.sources:
+        op = op.sources[0][0]
+    return op
+
+
+def _is_table(op: Op) -> bool:
+    op = _first_source(op)
+    return not op.traits.isdisjoint(("declares", "constant")) or bool(op.kind == "input" and op.outputs[0].contents)
 
 
 def _number(tensor: Tensor) -> int | None:
     return tensor.value[0] if tensor.value and len(tensor.value) == 1 and type(tensor.value[0]) is int else None
 
 
-def _keeps_size(node: Node) -> bool:
-    return node.inputs[0].size == node.outputs[0].size
+def _keeps_size(op: Op) -> bool:
+    return op.inputs[0].size == op.outputs[0].size
 
 
-def _looked_up(gather: Node) -> tuple[int, int] | None:
+def _looked_up(gather: Op) -> tuple[int, int] | None:
     """The positions that a lookup by a range needs, and those that its table has."""
     if len(gather.sources) < 2 or (gather.type == "GatherV2" and _number(gather.inputs[-1]) != 0):
         return None
@@ -64,7 +67,7 @@ def _looked_up(gather: Node) -> tuple[int, int] | None:
         elif indices.type == "SelectV2" and indices.sources[0][0].type == "Less":  # Keras wraps negative indices.
             indices = indices.sources[-1][0]
             continue
-        elif indices.type not in _SAME_VALUES or ("Slice" in indices.type and not _keeps_size(indices)):
+        elif not _keeps_values(indices) or ("Slice" in indices.type and not _keeps_size(indices)):
             return None
         indices = indices.sources[0][0]
     if indices.type != "Range" or not indices.outputs or not isinstance(dims, tuple) or not dims:
@@ -75,19 +78,20 @@ def _looked_up(gather: Node) -> tuple[int, int] | None:
     return (limit + offset, dims[0]) if _is_table(gather.sources[0][0]) else None
 
 
-def _sliced(node: Node) -> tuple[int, int] | None:
-    if len(node.inputs) != 3 or not _is_table(node.sources[0][0]) or not isinstance(node.inputs[0].dims, tuple):
+def _sliced(op: Op) -> tuple[int, int] | None:
+    """The length that a slice asks of a table, and the shorter one that the table has."""
+    if len(op.inputs) != 3 or not _is_table(op.sources[0][0]) or not isinstance(op.inputs[0].dims, tuple):
         return None
-    sizes = zip(node.inputs[2].value or (), node.inputs[0].dims, strict=False)
+    sizes = zip(op.inputs[2].value or (), op.inputs[0].dims, strict=False)
     return next(((a, b) for a, b in sizes if isinstance(a, int) and isinstance(b, int) and a > b), None)
 
 
-def _added(node: Node) -> tuple[int, int] | None:
+def _added(op: Op) -> tuple[int, int] | None:
     """The lengths of a sequence and of the table that is added to it, which a slice may have cut to its own."""
-    tables = [at for at, (source, _) in enumerate(node.sources) if _is_table(source)]
-    if len(node.inputs) != 2 or len(tables) != 1:
+    tables = [at for at, (source, _) in enumerate(op.sources) if _is_table(source)]
+    if len(op.inputs) != 2 or len(tables) != 1:
         return None
-    table, sequence = node.inputs[tables[0]].dims, node.inputs[1 - tables[0]].dims
+    table, sequence = op.inputs[tables[0]].dims, op.inputs[1 - tables[0]].dims
     if not (isinstance(table, tuple) and isinstance(sequence, tuple) and len(table) > 1 and len(sequence) > 2):
         return None
     needed, held = sequence[-2], table[-2]

@@ -2,43 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from tfprof_logger.errors import ProfileError, listing
+from tfprof_logger.frontends.models import Tags
+from tfprof_logger.frontends.tensorflow.attributes import dims_from_proto
 from tfprof_logger.frontends.tensorflow.bridge.registry import registered_op_def
+from tfprof_logger.frontends.tensorflow.graph import TensorFlowGraph, graph_of
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Origin, Unknown
 from tfprof_logger.ir.program import Input, Program
-from tfprof_logger.ir.tensors import Tensor, dims_from_proto
+from tfprof_logger.ir.tensors import Tensor
 from .saved_calls import CALL, call_program
 from .saved_variables import collection_variables, object_variables
 
 _DEFAULT_SIGNATURES = ("serving_default", "default")  # The second is that of a Hub module of TensorFlow 1.
-Tags = Collection[str] | str | None  # As text, they are separated by commas.
 
 
-def proto_program(
-    message: Any, signature: str | None = None, examples: Sequence[Any] = (), training: bool = False, tags: Tags = None
-) -> Program:
-    if training:
-        raise ProfileError("training=True needs a live model or function. A saved graph is counted as it was saved.")
-    if examples:
-        raise ProfileError("A saved graph takes no example inputs. Pass shapes={name: dimensions} or batch=N.")
+def proto_program(message: Any, signature: str | None) -> Program:
+    """The program of a GraphDef, or of one signature of a MetaGraphDef."""
     kind = message.DESCRIPTOR.name
-    if kind == "SavedModel":
-        return _meta_graph_program(chosen_meta_graph(message, tags), signature)
     if kind == "MetaGraphDef":
         return _meta_graph_program(message, signature)
     if kind != "GraphDef":
         raise ProfileError(f"A {kind} is not a model. Pass a GraphDef, a MetaGraphDef or a SavedModel.")
     if signature is not None:
         raise ProfileError(f"A GraphDef has no signatures, so none named '{signature}'. Choose outputs instead.")
-    return Program(message, op_def=registered_op_def)
+    return Program(TensorFlowGraph(message))
 
 
 def chosen_meta_graph(saved_model: Any, tags: Tags = None) -> Any:
-    """The one with these tags; without any, the only one, the one for serving, or a Hub module's with no tags."""
+    """A SavedModel's graph with these tags. Without any: its only one, that for serving, or a Hub module's untagged."""
     by_tags = {frozenset(graph.meta_info_def.tags): graph for graph in saved_model.meta_graphs}
     if tags is None and len(by_tags) == 1:
         return saved_model.meta_graphs[0]
@@ -78,11 +73,16 @@ def _meta_graph_program(meta_graph: Any, wanted: str | None) -> Program:
     has_objects = bool(meta_graph.object_graph_def.nodes)
     signature = None if has_objects and wanted == CALL else _chosen_signature(meta_graph, wanted)
     op_defs = {op.name: op for op in meta_graph.meta_info_def.stripped_op_list.op}
-    program = call_program(meta_graph) if has_objects and signature is None else Program(meta_graph.graph_def)
-    program = program._replace(op_def=lambda name: op_defs.get(name) or registered_op_def(name))
+    program = (
+        call_program(meta_graph)
+        if has_objects and signature is None
+        else Program(TensorFlowGraph(meta_graph.graph_def))
+    )
+    graph = graph_of(program)
+    graph.op_def = lambda name: op_defs.get(name) or registered_op_def(name)
     if has_objects:
         whole_model = signature in (*_DEFAULT_SIGNATURES, "serve", None)
-        variables, weights, guesses = object_variables(meta_graph.object_graph_def, program.graph, whole_model)
+        variables, weights, guesses = object_variables(meta_graph.object_graph_def, graph.proto, whole_model)
         program = program._replace(variables=variables, weights=weights, assumptions=guesses)
     else:
         program = program._replace(variables=collection_variables(meta_graph))

@@ -9,15 +9,14 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
+from tfprof_logger.frontends.models import ModelFile
 from tfprof_logger.schemas.saved_model_pb2 import SavedModel
 from tfprof_logger.storage.diagnosis import not_a_model, refusal
-from tfprof_logger.storage.files import MOST_GROWTH
+from tfprof_logger.storage.files import MOST_FILE_BYTES, MOST_GROWTH
 from tfprof_logger.storage.text import decoded, decoded_lines
 from .slimming import MOST_GRAPH_BYTES, Slimmer
 
-MOST_FILE_BYTES = 2 << 30  # Protocol buffers go no further.
 SLIMMED_ABOVE = 16 << 20
-HEAD_BYTES = 8192
 _ALWAYS_PARSED = 4 << 20
 _BYTES_A_LINE = 16  # Charged on top of its length, so that empty lines count too.
 _LARGE_LINE = 20_000  # Above any constant whose value the analysis reads.
@@ -26,8 +25,9 @@ _KINDS = (SavedModel, MetaGraphDef, GraphDef)
 _FIRST_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
 
 
-def graph_message(stream: IO[bytes], size: int, stored: int, name: str, head: bytes, constants: bool) -> Any:
-    """`stored` is the size of the file, or of the archive that holds it. Large constants are kept only if asked for."""
+def graph_message(file: ModelFile) -> Any:
+    """The message in a file. Its large constants are left out unless they are asked for."""
+    stream, size, stored, name, _, head, _, constants = file
     start = _FIRST_FIELD.match(decoded(head, "replace"))
     text_kind = next((kind for kind in _KINDS if start and start[1] in kind.DESCRIPTOR.fields_by_name), None)
     if size > MOST_FILE_BYTES and (text_kind or head.startswith((b"\x08", b"\x0a", b"\x12"))):

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from tfprof_logger.errors import ProfileError, listing
+from tfprof_logger.frontends.tensorflow.attributes import dims_from_proto
+from tfprof_logger.frontends.tensorflow.graph import TensorFlowGraph
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Origin, Unknown
 from tfprof_logger.ir.program import Input, Program
-from tfprof_logger.ir.tensors import Tensor, dims_from_proto, plain_dims
+from tfprof_logger.ir.tensors import Tensor, plain_dims
 
 CALL = "__call__"
 _REMEDY = "Save it again with signatures=, or with model.export()."
@@ -90,4 +92,4 @@ def call_program(meta_graph: Any) -> Program:
     call.attr["Tin"].list.type.extend(argument.type for argument in arguments)
     call.attr["Tout"].list.type.extend(result.type for result in results)
     outputs = {f"output_{slot}": f"{call.name}:{slot}" for slot in range(len(results))} or {CALL: "^" + call.name}
-    return Program(graph, signature=CALL, inputs=inputs, outputs=outputs, captures=captures)
+    return Program(TensorFlowGraph(graph), signature=CALL, inputs=inputs, outputs=outputs, captures=captures)

@@ -9,11 +9,13 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import variable_pb2
 
 from tfprof_logger.errors import ProfileError, listing
+from tfprof_logger.frontends.tensorflow.attributes import dims_from_proto
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.dimensions import Origin
-from tfprof_logger.ir.program import VariableRow, split_tensor_name
-from tfprof_logger.ir.tensors import TensorInfo, dims_from_proto, plain_dims
+from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.program import VariableRow
+from tfprof_logger.ir.tensors import TensorInfo, plain_dims
 
 _KEEP_STATE = ("_tf_keras_metric", "optimizer")
 _SEED = re.compile(r"(^|/)seed_generator_state(_\d+)*$")  # Keras 3's name for its random state.

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
-from typing import IO, Any
+from typing import Any
 
 from tfprof_logger.errors import ProfileError
+from tfprof_logger.frontends.models import Invocation, Model, ModelFile
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from tfprof_logger.frontends.tensorflow.bridge.graphs import watching_new_ops
 from tfprof_logger.frontends.tensorflow.bridge.keras_state import random_state_kept, with_idf_weights
 from tfprof_logger.frontends.tensorflow.bridge.variables import without_storage
-from tfprof_logger.frontends.tensorflow.live.objects import live_program
+from tfprof_logger.frontends.tensorflow.live.objects import LiveModel
 from tfprof_logger.frontends.tensorflow.live.tracing import reason
-from tfprof_logger.ir.options import Options
 from tfprof_logger.ir.program import Program
 from tfprof_logger.storage.diagnosis import refusal
 from .safety import check_config, mappings_in
@@ -31,31 +31,52 @@ _MALFORMED = (AttributeError, OSError, KeyError, OverflowError, RuntimeError, Ty
 _DAMAGED = "is a Keras file that is cut short or damaged. Copy or save it again"
 
 
-def from_config_file(stream: IO[bytes], size: int, name: str) -> tuple[Any, Copies]:
-    """The model in the config.json of a .keras archive, and the copies of its shared weights."""
+class KerasFile(Model):
+    """A Keras model that was rebuilt from a file. The copies of each `shared` weight count as one."""
+
+    is_traced = True
+
+    def __init__(self, model: Any, shared: Copies) -> None:
+        self.model, self._shared = model, shared
+
+    def program(self, invocation: Invocation) -> Program:
+        try:
+            with _building(self.path, MOST_OPS * (3 if invocation.training else 1)):
+                program = LiveModel(self.model).program(invocation)._replace(name=self.path)
+        except ProfileError:
+            raise
+        except Exception as error:  # The layers run on whatever settings the file gave them.
+            problem = f"holds a model that fails when called: {reason(error)}. Export a SavedModel"
+            raise refusal(self.path, problem) from error
+        return with_copies_merged(program, self.model, self._shared)
+
+
+def from_config_file(file: ModelFile) -> KerasFile:
+    """The model in the config.json of a .keras archive."""
+    name, size = file.name, file.size
     if size > MOST_CONFIG_BYTES:
         raise refusal(name, f"has a configuration of over {MOST_CONFIG_BYTES >> 20} MiB, the limit. Export the model")
     tensorflow(f"Reading {name}")
-    text = stream.read(size)
+    text = file.stream.read(size)
     model = _model(text, name, is_keras_2=b'"batch_input_shape"' in text or b'"tf_keras' in text, is_hdf5=False)
     try:
-        return model, copies_by_id(json.loads(text), model) if b"shared_object_id" in text else Copies()
+        return KerasFile(model, copies_by_id(json.loads(text), model) if b"shared_object_id" in text else Copies())
     except _MALFORMED:
         raise refusal(name, _DAMAGED) from None
 
 
-def from_hdf5(stream: IO[bytes], name: str) -> tuple[Any, Copies]:
-    """The model, and the copies of its shared weights."""
+def from_hdf5(opened: ModelFile) -> KerasFile:
+    name = opened.name
     if not find_spec("h5py"):  # It comes with TensorFlow, which is slow to import and may not be needed.
         tensorflow(f"Reading {name}")
     try:
-        with import_module("h5py").File(stream, "r") as file:
+        with import_module("h5py").File(opened.stream, "r") as file:
             text, version = file.attrs.get("model_config"), file.attrs.get("keras_version")
             if text is None:
                 raise refusal(name, "holds weights or data but no model. Save it with model.save(), not save_weights()")
             tensorflow(f"Reading {name}")
             model = _model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True)
-            return model, copies_by_value(file, model)
+            return KerasFile(model, copies_by_value(file, model))
     except ProfileError:
         raise
     except _MALFORMED:
@@ -94,26 +115,6 @@ def _model(text: Any, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
     except Exception as error:  # Keras raises any class for a configuration that it cannot follow.
         remedy = "Run: pip install tf-keras" if is_keras_2 and hasattr(keras, "ops") else "Export it as a SavedModel"
         raise refusal(name, f"cannot be rebuilt by Keras {keras.__version__}: {reason(error)}. {remedy}") from error
-
-
-def keras_program(
-    model: Any,
-    name: str,
-    examples: Sequence[Any],
-    signature: str | None,
-    training: bool,
-    options: Options,
-    shared: Copies,
-) -> Program:
-    """The program of a model that was rebuilt from a file. The copies of each `shared` weight count as one."""
-    try:
-        with _building(name, MOST_OPS * (3 if training else 1)):
-            program = live_program(model, examples, signature, training, options=options)._replace(name=name)
-    except ProfileError:
-        raise
-    except Exception as error:  # The layers run on whatever settings the file gave them.
-        raise refusal(name, f"holds a model that fails when called: {reason(error)}. Export a SavedModel") from error
-    return with_copies_merged(program, model, shared)
 
 
 @contextmanager

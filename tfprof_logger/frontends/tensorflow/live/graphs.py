@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from tfprof_logger.frontends.tensorflow.attributes import dims_from_proto
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from tfprof_logger.frontends.tensorflow.bridge.graphs import LiveOps, variable_behind
-from tfprof_logger.frontends.tensorflow.bridge.registry import registered_op_def
 from tfprof_logger.frontends.tensorflow.bridge.variables import first_copy
+from tfprof_logger.frontends.tensorflow.graph import TensorFlowGraph
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Origin
 from tfprof_logger.ir.program import Input, Program, VariableRow
-from tfprof_logger.ir.tensors import Contents, Tensor, TensorInfo, dims_from_proto, fits
+from tfprof_logger.ir.tensors import Contents, Tensor, TensorInfo, fits
 from .keras_objects import Role, handle_key
 
 
@@ -24,10 +25,8 @@ def graph_program(graph: Any, stacks: bool) -> Program:
         if stacks:
             ops.stack("", "")
     return Program(
-        definition.result(),
+        TensorFlowGraph(definition.result(), shapes_of=ops.shapes),
         name=getattr(graph, "name", "graph"),
-        op_def=registered_op_def,
-        recorded_shapes=ops.shapes,
         stack_of=ops.stack,
         variables=_collected_variables(graph),
         live=graph,
@@ -73,7 +72,7 @@ def function_program(
         if tensor.dtype.as_datatype_enum == dtypes.RESOURCE:
             captures.setdefault(name, _captured(tensor, tensor))
         elif name not in captures:
-            inputs[name] = Input(tensor.name, fact_of(tensor, name))
+            inputs[name] = Input(tensor.name, tensor_of(tensor, name))
     outputs = _named_outputs(graph) | {"^" + op.name: "^" + op.name for op in graph.control_outputs}
     return program._replace(inputs=inputs, outputs=outputs, variables=variables, captures=captures, vouched=vouched)
 
@@ -97,18 +96,18 @@ def variable_row(variable: Any, name: str, trainable: bool) -> VariableRow:
 def _captured(outer: Any, inner: Any) -> Tensor:
     name = inner.op.name
     if inner.dtype.as_datatype_enum != dtypes.RESOURCE:
-        return fact_of(outer, name)
+        return tensor_of(outer, name)
     held = variable_behind(inner)
     contents = held and Contents(Tensor(held.dtype, dims_from_proto(held.shape, Origin("data", name))))
     return Tensor(dtypes.RESOURCE, (), None, contents)
 
 
-def fact_of(tensor: Any, name: str) -> Tensor:
-    """Of a tensor, array or TensorSpec."""
+def tensor_of(tensor: Any, name: str) -> Tensor:
+    """What is known of a tensor, array or TensorSpec: its type, its shape and, if it is small, its value."""
     tf = tensorflow()
     dtype = tf.as_dtype(tensor.dtype).base_dtype.as_datatype_enum
-    fact = Tensor(dtype, dims_from_proto(tf.TensorShape(tensor.shape).as_proto(), Origin("input", name)))
-    if fits(dtype, fact.size) and not isinstance(tensor, tf.TensorSpec):
+    described = Tensor(dtype, dims_from_proto(tf.TensorShape(tensor.shape).as_proto(), Origin("input", name)))
+    if fits(dtype, described.size) and not isinstance(tensor, tf.TensorSpec):
         array = tf.get_static_value(tensor)
-        fact.value = None if array is None else tuple(array.reshape(-1).tolist())
-    return fact
+        return Tensor(dtype, described.dims, None if array is None else tuple(array.reshape(-1).tolist()))
+    return described

@@ -1,53 +1,60 @@
-"""Programs from the objects of a running TensorFlow: graphs, functions and Keras models."""
+"""The model of an object of a running TensorFlow: a graph, a function or a Keras model."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from tfprof_logger.errors import ProfileError, listing
+from tfprof_logger.frontends.models import Invocation, Model
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
-from tfprof_logger.ir.options import NO_OPTIONS, Options
 from tfprof_logger.ir.program import Program
 from .composites import described_inputs
-from .graphs import fact_of, function_program, graph_program, variable_row
+from .graphs import function_program, graph_program, tensor_of, variable_row
 from .keras_objects import handle_key, is_keras, owners_of, weights_of
 from .layer_types import live_layer_types
 from .traced_sizes import has_open_batch
 from .tracing import example_tensors, trace
 
 
-def live_program(
-    source: Any,
-    examples: Sequence[Any],
-    signature: str | None,
-    training: bool,
-    stacks: bool = True,
-    options: Options = NO_OPTIONS,
-) -> Program:
-    tf = tensorflow("Profiling a live graph, function or model")
-    if source is None:
-        if tf.executing_eagerly():
+class LiveModel(Model):
+    """`source` may be None, for the default graph."""
+
+    def __init__(self, source: Any) -> None:
+        tf = tensorflow("Profiling a live graph, function or model")
+        if source is None and tf.executing_eagerly():
             raise ProfileError(
                 "There is no graph to profile: TensorFlow is executing eagerly, so the default graph is empty. "
                 "Pass a tf.Graph, a tf.function or a Keras model."
             )
-        source = tf.compat.v1.get_default_graph()
-    if isinstance(source, tf.compat.v1.Session):
-        source = source.graph
-    if hasattr(source, "signatures") and not is_keras(source) and (signature or not (examples and callable(source))):
-        source = _loaded_signature(source.signatures, signature) or source
-    elif signature is not None:
-        raise ProfileError(f"Only a SavedModel has signatures; a {type(source).__name__} has none named '{signature}'.")
-    if isinstance(source, tf.Graph):
-        if examples or training:
-            raise ProfileError(
-                "A tf.Graph is counted as it was built. It takes neither example inputs nor training=True."
-            )
-        if not getattr(source, "outputs", None):
-            return graph_program(source, stacks)
-        program = function_program(source, stacks, {}, {})
-        return program._replace(inputs=described_inputs(program.inputs, source))
+        self.session = source if isinstance(source, tf.compat.v1.Session) else None
+        self._source = tf.compat.v1.get_default_graph() if source is None else source.graph if self.session else source
+        self.is_traced = not isinstance(self._source, tf.Graph)
+
+    def program(self, invocation: Invocation) -> Program:
+        source, signature, examples = self._source, invocation.signature, invocation.examples
+        if (
+            hasattr(source, "signatures")
+            and not is_keras(source)
+            and (signature or not (examples and callable(source)))
+        ):
+            source = _loaded_signature(source.signatures, signature) or source
+        elif signature is not None:
+            kind = type(source).__name__
+            raise ProfileError(f"Only a SavedModel has signatures; a {kind} has none named '{signature}'.")
+        return _traced_program(source, invocation) if self.is_traced else _graph_program(source, invocation)
+
+
+def _graph_program(graph: Any, invocation: Invocation) -> Program:
+    if invocation.examples or invocation.training:
+        raise ProfileError("A tf.Graph is counted as it was built. It takes neither example inputs nor training=True.")
+    if not getattr(graph, "outputs", None):
+        return graph_program(graph, invocation.stacks)
+    program = function_program(graph, invocation.stacks, {}, {})
+    return program._replace(inputs=described_inputs(program.inputs, graph))
+
+
+def _traced_program(source: Any, invocation: Invocation) -> Program:
+    signature, examples, training, options, _, stacks = invocation
     if isinstance(source, type):
         raise ProfileError(f"{source.__name__} is a class. Pass an instance of it, such as {source.__name__}().")
     if not callable(source):
@@ -66,13 +73,13 @@ def live_program(
     inputs = dict(program.inputs)
     if len(given) == len(inputs):
         inputs = {
-            name: entry._replace(example=fact_of(example, name))
+            name: entry._replace(example=tensor_of(example, name))
             for (name, entry), example in zip(inputs.items(), given, strict=True)
         }
     if len(traced.specs) == len(inputs):
         for (name, entry), spec in zip(inputs.items(), traced.specs, strict=True):
             if has_open_batch(spec):
-                inputs[name] = entry._replace(declared=fact_of(spec, name), is_open=True)
+                inputs[name] = entry._replace(declared=tensor_of(spec, name), is_open=True)
     named = source.graph if traced.function is source else source
     name = str(getattr(named, "__name__", None) or getattr(named, "name", None) or type(source).__name__)
     return program._replace(

@@ -36,7 +36,7 @@ def with_batch(specs: Sequence[Any], names: Sequence[str], options: Options) -> 
     """The specs with the first dimensions that the analysis will give them, where those can be told beforehand."""
     tf, specs = tensorflow(), list(specs)
     known = {"", *names, *(f"{name}:0" for name in names)}
-    if options.run or not known.issuperset([*options.shapes, *options.values]):
+    if options.has_run or not known.issuperset([*options.shapes, *options.values]):
         return specs
     for at, (spec, name) in enumerate(zip(specs, names, strict=True)):
         given, value = (given_for(name, each, alone=len(specs) == 1) for each in (options.shapes, options.values))
