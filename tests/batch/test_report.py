@@ -16,7 +16,7 @@ from stores import constant, dense, graph, op, placeholder, run, served, write
 import tfprof_logger as tl
 from tfprof_logger.batch import counting
 from tfprof_logger.batch.budgets import Budgets
-from tfprof_logger.batch.rows import ModelRow
+from tfprof_logger.batch.model_rows import ModelRow
 from tfprof_logger.cli.main import main
 
 

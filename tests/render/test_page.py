@@ -9,7 +9,7 @@ from sessions import dense_flops, dense_net, traced_dense, v1
 
 import tfprof_logger as tl
 from tfprof_logger.ir.stacks import Frame
-from tfprof_logger.render.page.html import inline_frame, page
+from tfprof_logger.render.page.document import inline_frame, page
 from tfprof_logger.tables.rows import Peaks
 
 HIDDEN, LOGITS = 32 * 256 * (2 * 784 + 2), 32 * 10 * (2 * 256 + 1)

@@ -137,7 +137,7 @@ class Profile:
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, source: bool = True) -> str:
         """The interactive page, which is also written to `path`. Without `source` it names no file or line."""
-        from tfprof_logger.render.page.html import page
+        from tfprof_logger.render.page.document import page
         from tfprof_logger.storage.output_files import write_file
 
         text = page(self.tables, source=source)
@@ -147,7 +147,7 @@ class Profile:
 
     def show(self, *, source: bool = True) -> Page:
         """The interactive page, for a notebook to display."""
-        from tfprof_logger.render.page.html import inline_frame
+        from tfprof_logger.render.page.document import inline_frame
         from .view import Page
 
         return Page(inline_frame(self.tables, source=source))

@@ -48,7 +48,7 @@ class View:
 
     @property
     def notes(self) -> list[str]:
-        return list(self.sheet.notes)
+        return self.sheet.all_notes
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
@@ -57,12 +57,12 @@ class View:
         return len(self.sheet.rows)
 
     def to_dict(self) -> dict[str, Any]:
-        from tfprof_logger.render.data import as_dict
+        from tfprof_logger.render.data_formats import as_dict
 
         return as_dict(self.sheet)
 
     def to_pandas(self) -> Any:
-        from tfprof_logger.render.data import data_frame
+        from tfprof_logger.render.data_formats import data_frame
 
         return data_frame(self.sheet)
 

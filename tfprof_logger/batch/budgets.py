@@ -14,8 +14,10 @@ from tfprof_logger.errors import ProfileError
 from tfprof_logger.redaction import shown_paths
 from tfprof_logger.storage import files as storage
 from tfprof_logger.storage.text import decoded
-from .rows import METRICS, ModelRow
+from tfprof_logger.views.sheet import count_text
+from .model_rows import METRICS, ModelRow
 
+Baseline = str | os.PathLike[str] | Sequence[ModelRow]
 Amount = int | float | str | None
 Increase = str | float | Mapping[str, str | float] | None
 
@@ -39,7 +41,7 @@ def parsed_amount(metric: str, given: Amount) -> int:
 
 
 def _parsed_percent(given: str | float) -> str:
-    """A bare 5 could mean 5% or 500%, so text needs its sign. A float is a fraction."""
+    """The number in "5%", or the percentage of a fraction. Text needs its sign, as a bare 5 could mean 500%."""
     text = given.strip().lower() if isinstance(given, str) else f"{Decimal(str(given)).scaleb(2):f}%"
     match = re.fullmatch(rf"\+?(-?{_NUMBER}) ?%|(0)", text)
     if not match or (not isinstance(given, str) and given >= 1):
@@ -59,9 +61,9 @@ def _version(path: str) -> _Version | None:
 
 
 class Budgets:
-    """Made before any model is counted, so that a mistake in them costs no time."""
+    """Judges rows against limits and a baseline. It checks those at once, so that a mistake costs no counting."""
 
-    def __init__(self, limits: Mapping[str, Amount], baseline: Any, increase: Increase) -> None:
+    def __init__(self, limits: Mapping[str, Amount], baseline: Baseline | None, increase: Increase) -> None:
         self._limits = {metric: parsed_amount(metric, given) for metric, given in limits.items() if given is not None}
         if increase is not None and baseline is None:
             raise ProfileError("--max-increase needs --baseline, an earlier report in JSON.")
@@ -81,7 +83,7 @@ class Budgets:
         return bool(self._baseline)
 
     def judged(self, rows: Sequence[ModelRow], alone: bool) -> list[ModelRow]:
-        """The rows of one model. If it is `alone` in both reports, its path may differ between them."""
+        """One model's rows with their verdicts. If it is `alone` in both reports, its path may differ between them."""
         path = os.path.normpath(rows[0].path)
         earlier = self._baseline.get(path) or self._version_before(path)
         if alone and len(self._baseline) == 1:
@@ -89,7 +91,7 @@ class Budgets:
         return [row if row.error else self._judged(row, _counterpart(row, rows, earlier)) for row in rows]
 
     def _version_before(self, path: str) -> list[ModelRow]:
-        """In TensorFlow Serving's layout a model grows by gaining a folder with a higher number."""
+        """The baseline's rows for the version before this one, in TensorFlow Serving's layout of numbered folders."""
         version = _version(path)
         place = bisect_left(self._versions, version[:2]) if version else 0
         if version and place and self._versions[place - 1].folder == version.folder:
@@ -101,8 +103,7 @@ class Budgets:
         for metric, title in METRICS.items():
             count, limit, percent = getattr(row, metric), self._limits.get(metric), self._percents.get(metric)
             if limit is not None and count > limit:
-                at_least = "" if row.is_exact(metric) else ">="
-                failures.append(f"{title} {at_least}{count:,} exceed the budget of {limit:,}")
+                failures.append(f"{title} {count_text(count, row.is_exact(metric))} exceed the budget of {limit:,}")
             elif not row.is_exact(metric) and (limit is not None or percent):
                 failures.append(f"{title} are incomplete, so their budget cannot pass")
             elif percent and old and not old.is_exact(metric):
@@ -116,7 +117,7 @@ class Budgets:
 
 
 def _counterpart(row: ModelRow, rows: Sequence[ModelRow], earlier: Sequence[ModelRow]) -> ModelRow | None:
-    """By signature and shapes. Where those changed, as when a model takes larger images, by place."""
+    """The earlier row with the same signature and shapes. If those changed, the one in the same position."""
     same = [old for old in earlier if old.signature == row.signature]
     for old in same:
         if old.inputs == row.inputs:
@@ -128,7 +129,7 @@ def _counterpart(row: ModelRow, rows: Sequence[ModelRow], earlier: Sequence[Mode
     return None
 
 
-def _baseline_rows(baseline: Any) -> list[ModelRow]:
+def _baseline_rows(baseline: Baseline) -> list[ModelRow]:
     if not isinstance(baseline, (str, os.PathLike)):
         return list(baseline)
     with storage.opened(os.fspath(baseline)) as (stream, _):

@@ -14,7 +14,7 @@ from tfprof_logger.ir.names import split_tensor_name
 from tfprof_logger.ir.options import Options
 from tfprof_logger.ir.program import Program
 from tfprof_logger.tables.rows import Tables
-from .rows import ModelRow, counted_row, failed_row
+from .model_rows import ModelRow, counted_row, failed_row
 
 Name = tuple[str, str]  # An option, and a name that was given to it.
 

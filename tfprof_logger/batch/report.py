@@ -16,19 +16,19 @@ from tfprof_logger.render.progress import progress_bar
 from tfprof_logger.storage.discovery import models_at
 from .budgets import Amount, Budgets, Increase
 from .counting import Outcome, Request, lacked_by_all
-from .results import Report
-from .rows import ModelRow
+from .finished_report import Report
+from .model_rows import ModelRow
 from .workers import outcomes
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Path = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 Shapes = Sequence[Any]  # Dimensions, or several sets of them.
 
 
 def report(
-    paths: Path | Iterable[Path],
+    paths: FilePath | Iterable[FilePath],
     *,
     shapes: Mapping[str, Shapes] | Shapes | None = None,
     batch: int | Iterable[int] | None = None,
@@ -42,7 +42,7 @@ def report(
     max_flops: Amount = None,
     max_macs: Amount = None,
     max_params: Amount = None,
-    baseline: Path | Report | None = None,
+    baseline: FilePath | Report | None = None,
     max_increase: Increase = None,
     jobs: int | None = None,
     executor: Executor | None = None,
@@ -75,9 +75,9 @@ def report(
     if jobs is not None and jobs < 1:
         raise ProfileError(f"jobs must be at least 1, not {jobs}.")
     options = options_of(shapes, None, values, trips, outputs)
-    batches = [options_of(batch=size).batch for size in _batch_sizes(batch)]
+    batches = [options_of(batch=size).batch for size in _listed(batch) or [None]]
     sweeps = {name: _alternatives(name, given) for name, given in options.shapes.items()}
-    models = _models(paths)
+    models = _models(_listed(paths))
     plain = (dict(options.values), dict(options.trips), options.outputs)
     request = Request(sweeps, batches, *plain, signature, all_signatures, tags, debug, training, alone=len(models) == 1)
     result, finished, reported = Report(), dict[int, Outcome](), 0
@@ -116,11 +116,11 @@ def report(
     return result
 
 
-def _batch_sizes(batch: Any) -> list[Any]:
-    return (list(batch) or [None]) if isinstance(batch, Iterable) and not isinstance(batch, str) else [batch]
+def _listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, (str, bytes)) else [given]
 
 
-def _alternatives(name: str, given: Any) -> list[Dimensions]:
+def _alternatives(name: str, given: object) -> list[Dimensions]:
     if not isinstance(given, Iterable) or isinstance(given, str):
         raise ProfileError(f"The shape of '{name}' must be a list of whole numbers, not {given!r}.")
     items = list(given)
@@ -128,8 +128,7 @@ def _alternatives(name: str, given: Any) -> list[Dimensions]:
     return [list(item) for item in items] if is_sweep else [items]
 
 
-def _models(paths: Any) -> list[str]:
-    paths = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, (str, bytes)) else [paths]
+def _models(paths: list[Any]) -> list[str]:
     if not paths:
         raise ProfileError("No path was given. Pass files, folders, globs or URLs.")
     for path in paths:
@@ -139,7 +138,7 @@ def _models(paths: Any) -> list[str]:
 
 
 def _refuse_unknown_names(finished: Collection[Outcome], alone: bool) -> None:
-    """Only a warning if a model that could not be read may have had the name: it must not cost the others' rows."""
+    """Raises for a name that no model has. It only warns if a model that could not be read may have had it."""
     lacking = [outcome.lacks for outcome in finished if outcome.lacks is not None]
     for (option, name), known in (lacked_by_all(lacking) if lacking else {}).items():
         kind = "loop" if option == "trips" else "input"
@@ -151,7 +150,7 @@ def _refuse_unknown_names(finished: Collection[Outcome], alone: bool) -> None:
 
 
 def _check_baseline_use(result: Report, is_budget: bool) -> None:
-    """A new model has nothing to be compared with. But a baseline that matches nothing must not pass."""
+    """Warns of rows that the baseline lacks. Raises if it lacks all, as a budget would then pass unchecked."""
     counted = [row for row in result if not row.error]
     unmatched = [row for row in counted if row.baseline is None and not row.over_budget]
     paths = listing(dict.fromkeys(row.path for row in unmatched))

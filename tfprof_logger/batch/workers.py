@@ -6,25 +6,26 @@ import os
 import sys
 from collections import deque
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tfprof_logger.api.user_formulas import registered_costs
 from tfprof_logger.frontends.tensorflow.bridge import is_loaded
 from .counting import Outcome, Request, count_model
-from .rows import failed_row
+from .model_rows import failed_row
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 Task = tuple[int, str]  # A model's place in the report, and its path.
-Finished = Generator[tuple[int, Outcome], None, Any]
+Finished = Generator[tuple[int, Outcome], None, None]
+FinishedOrLost = Generator[tuple[int, Outcome], None, list[Task]]
 
 _CAN_FORK = sys.platform == "linux"
 _DIED = "The process that counted this model died, perhaps for lack of memory. Count it alone, or export it again."
 
 
 def outcomes(paths: list[str], request: Request, jobs: int | None, executor: Executor | None) -> Finished:
-    """In the order in which they finish."""
+    """Counts each model, and yields its place in `paths` with its outcome as soon as it is finished."""
     tasks = deque(enumerate(paths))
     if executor is not None:
         # If it breaks, there is no telling which model did it. Our own workers find out.
@@ -44,7 +45,7 @@ def _cores() -> int:
 
 
 def _pool_size(models: int, jobs: int | None, request: Request) -> int:
-    """0 to stay in this process. Even one worker is of use: it keeps a crash from losing the other rows."""
+    """How many workers to start; 0 to stay in this process. Even one keeps a crash from losing the other rows."""
     if jobs == 1 or request.debug or (jobs is None and models < (2 if _CAN_FORK and not is_loaded() else 16)):
         return 0
     import multiprocessing
@@ -55,7 +56,7 @@ def _pool_size(models: int, jobs: int | None, request: Request) -> int:
 
 
 def _pooled(tasks: deque[Task], request: Request, size: int) -> Finished:
-    """A death breaks the whole pool, so the tasks that were in it are tried again, one at a time."""
+    """Runs the tasks in worker processes. A death breaks the whole pool, so its tasks are tried again one by one."""
     while tasks:
         suspects = deque((yield from _in_new_pool(tasks, request, size, window=3 * size)))
         while suspects:
@@ -63,14 +64,14 @@ def _pooled(tasks: deque[Task], request: Request, size: int) -> Finished:
                 yield place, Outcome([failed_row(path, _DIED)])
 
 
-def _in_new_pool(tasks: deque[Task], request: Request, size: int, window: int) -> Finished:
+def _in_new_pool(tasks: deque[Task], request: Request, size: int, window: int) -> FinishedOrLost:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
     context = multiprocessing.get_context("fork" if _CAN_FORK else "spawn")
     pool = ProcessPoolExecutor(size, context, _prepare_worker)
     try:
-        lost = yield from _through(pool, tasks, request, window)
+        lost = yield from _through(pool, tasks, request, window, cancels=False)
     except BaseException:
         pool.shutdown(wait=False, cancel_futures=True)
         raise
@@ -79,14 +80,15 @@ def _in_new_pool(tasks: deque[Task], request: Request, size: int, window: int) -
 
 
 def _prepare_worker() -> None:
-    """It ends quietly on Ctrl-C, and does not outlive its parent."""
+    """Makes a worker end quietly on Ctrl-C, and when its parent does."""
     import multiprocessing
     import signal
     import threading
 
-    def watch(parent: Any = multiprocessing.parent_process()) -> None:  # noqa: B008
-        parent.join()
-        os._exit(1)
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
 
     # Up to 2025.3.0, fsspec would wait in a forked process for a thread that only the parent has.
     if reset := getattr(sys.modules.get("fsspec.asyn"), "reset_lock", None):
@@ -95,10 +97,11 @@ def _prepare_worker() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _through(executor: Executor, tasks: deque[Task], request: Request, window: int, cancels: bool = False) -> Finished:
-    """Takes tasks until there are none or the executor breaks. Returns those that were lost with it.
+def _through(executor: Executor, tasks: deque[Task], request: Request, window: int, cancels: bool) -> FinishedOrLost:
+    """Runs tasks, `window` at a time, until there are none or the executor breaks. Returns those lost with it.
 
-    Our own pool cancels as it shuts down. Done here, that would race with its workers' deaths on Ctrl-C.
+    With `cancels`, it cancels what is left when it is stopped. Our own pool does so itself as it shuts down: done here,
+    that would race with its workers' deaths on Ctrl-C.
     """
     from concurrent.futures import BrokenExecutor
     from queue import SimpleQueue

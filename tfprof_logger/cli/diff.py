@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _counted(path: str, arguments: argparse.Namespace) -> tuple[Profile, dict[tuple[str, str], ProfileError]]:
-    """The two models may name their inputs differently, so a name needs to be in only one of them."""
+    """Counts a model without the names that it lacks, and returns their errors. The other model may have them."""
     settings = model_settings(arguments)
     unknown: dict[tuple[str, str], ProfileError] = {}
     while True:

@@ -61,12 +61,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parsed = _parser(arguments).parse_args(arguments or ["--help"])
     # Each is None if the caller closed it.
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Its errors reach us as exceptions.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # TensorFlow's errors reach us as exceptions.
     gc.set_threshold(100_000)  # The tables are many small objects that hold no cycles.
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
-            status: int = parsed.run(parsed)
+            return int(parsed.run(parsed))
         except KeyboardInterrupt:
             return Status.INTERRUPTED
         except Exception as error:  # noqa: BLE001
@@ -79,8 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             expected = isinstance(error, (ProfileError, OSError))
             _say("error", error if expected else f"{type(error).__name__}: {error} (--debug shows the traceback)")
             return Status.FAILED
-    return status
 
 
 def _say(kind: str, message: object) -> None:
+    """Prints an error or a warning on one line, with any indented lines of detail joined to it."""
     say(f"tfprof-logger: {kind}:", *str(message).split("\n  "))

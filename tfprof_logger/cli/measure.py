@@ -34,9 +34,8 @@ from .output_options import (
     output_file,
     spare_output,
 )
-from .peak_options import add_peak_option
 from .status import Status
-from .view_options import spellings
+from .view_options import add_peak_option, spellings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -25,7 +25,7 @@ def _shape(text: str) -> tuple[str, list[int | None]]:
     return name, [int(part) if part.isdigit() else None for part in parts]
 
 
-def _value(text: str) -> tuple[str, Any]:
+def _value(text: str) -> tuple[str, object]:
     name, value = _named(text)
     try:
         return name, json.loads(f"[{value}]" if "," in value and "[" not in value else value.lower())
@@ -47,10 +47,10 @@ def _batches(text: str) -> list[int]:
 
 
 def add_model_options(parser: argparse.ArgumentParser, sweeps: bool = False) -> None:
-    """With `sweeps`, several batch sizes and several shapes for an input may be given."""
+    """Adds `--shape`, `--batch` and the like. With `sweeps`, those two may each be given several values."""
     group = parser.add_argument_group("how the model is run")
     repeated: dict[str, Any] = {"action": "append", "default": []}
-    several = "; several give a row each" * sweeps
+    several = "; several give a row each" if sweeps else ""
     group.add_argument("--shape", type=_shape, metavar="NAME=1,128", help=f"an input's dimensions{several}", **repeated)
     batch: dict[str, Any] = {"type": _batches, "action": "extend"} if sweeps else {"type": int}
     group.add_argument("--batch", metavar="N", help=f"an open first dimension (default: 1){several}", **batch)
@@ -85,7 +85,7 @@ def model_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _shapes(arguments: argparse.Namespace) -> dict[str, Any]:
     spellings: dict[str, str] = {}  # "x" and "x:0" are one input.
-    shapes: dict[str, list[Any]] = {}
+    shapes: dict[str, list[list[int | None]]] = {}
     for name, shape in arguments.shape:
         shapes.setdefault(spellings.setdefault(name.removesuffix(":0"), name), []).append(shape)
     if arguments.sweeps:

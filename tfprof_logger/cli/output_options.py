@@ -23,7 +23,7 @@ PROFILE_FORMATS = ("html", "timeline", "profile")  # These hold a whole profile,
 
 
 def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] = TABLE_FORMATS) -> None:
-    """The first format is the default."""
+    """Adds `--format`, `-o` and `--exact`. The first of the `formats` is the default."""
     group = parser.add_argument_group("output")
     group.add_argument("--format", metavar="F", help=f"{', '.join(formats)} (default: by -o, else {formats[0]})")
     group.add_argument("-o", "--output", metavar="FILE", help="write to a file; its extension picks the format")
@@ -32,7 +32,7 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] =
 
 
 def chosen_format(arguments: argparse.Namespace, *inputs: str | None) -> str:
-    """The output's format, once it is known to spare the `inputs`. Call it first, so that a mistake costs no time."""
+    """The output's format. Raises if -o names one of the `inputs`. Call it first, so that a mistake costs no time."""
     path = (given := output_file(arguments)) and writable_path(given)
     if path and os.path.isfile(path) and any(_is_read_with(path, os.path.expanduser(each)) for each in inputs if each):
         raise ProfileError(f"-o would overwrite {path}, which is an input. Name another file.")

@@ -18,9 +18,9 @@ import argparse
 import sys
 from collections.abc import Iterator
 
+from tfprof_logger.batch.finished_report import REPORT_FORMATS, Report, json_line
+from tfprof_logger.batch.model_rows import METRICS, ModelRow
 from tfprof_logger.batch.report import report
-from tfprof_logger.batch.results import REPORT_FORMATS, Report, json_line
-from tfprof_logger.batch.rows import METRICS, ModelRow
 from tfprof_logger.render.formats import Style, style_for
 from tfprof_logger.storage.text import decoded
 from .model_options import add_model_options, model_settings
@@ -82,7 +82,7 @@ def _paths(typed: list[str]) -> Iterator[str]:
 
 
 def _increases(typed: list[str] | None) -> dict[str, str] | None:
-    """One for a single metric wins over one for all."""
+    """The allowed increase by metric. A value for one metric wins over a value for all."""
     pairs = sorted((metric.strip().lower(), amount) for metric, _, amount in (t.rpartition("=") for t in typed or ()))
     return {key: amount for metric, amount in pairs for key in ([metric] if metric else METRICS)} or None
 

@@ -26,13 +26,12 @@ from tfprof_logger.views.catalogue import VIEWS, view_name
 from tfprof_logger.views.options import view_options
 from .model_options import add_model_options, model_settings
 from .output_options import PROFILE_FORMATS, add_output_options, chosen_format, emit_profile, emit_sheet
-from .peak_options import add_peak_option
 from .status import Status
-from .view_options import add_view_options, spellings, view_settings
+from .view_options import add_peak_option, add_view_options, spellings, view_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "views:\n" + "\n".join(f"  {name:10}{kind.summary}" for name, kind in VIEWS.items())
+    parser.epilog = "views:\n" + "\n".join(f"  {name:10}{view.summary}" for name, view in VIEWS.items())
     parser.add_argument("path", metavar="PATH", nargs="?")
     parser.add_argument("--view", default="layers", metavar="V", help=f"{', '.join(VIEWS)} (default: layers)")
     parser.add_argument("--css", metavar="SELECTOR", help="highlight and add up layers or ops: #name, Type, A > B")

@@ -14,7 +14,7 @@ from tfprof_logger.render.safe_text import printable
 
 @contextmanager
 def until_closed(stream: TextIO) -> Iterator[None]:
-    """Drops what a closed pipe does not take. The command goes on, so that its exit status still holds."""
+    """Flushes a stream, and drops what a closed pipe does not take. The command goes on, to give its exit status."""
     try:
         yield
         stream.flush()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import re
 import textwrap
 from typing import Any
 
+from tfprof_logger.estimate.roofline import peaks_of
+from tfprof_logger.tables.rows import Peaks
 from tfprof_logger.views.options import DETAILS, FIGURES, PATTERNS
 
-_FLOORS = [f"min_{name}" for name in FIGURES]
 _PATTERN_HELP = (
     "count only ops with a matching type or tag",
     "start at the rows that match",
@@ -35,6 +37,17 @@ def _amount(text: str) -> float:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number. Write it as 1000000 or 1e6") from None
 
 
+def _peaks(text: str) -> Peaks:
+    try:
+        return peaks_of([float(part) * 1e9 for part in re.split(r"[\s,;]+", text.strip())])
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not GFLOP/s and GB/s. Write it as 2000,100") from None
+
+
+def add_peak_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--peaks", type=_peaks, metavar="GFLOPS,GBPS", help="a machine's peak GFLOP/s and GB/s")
+
+
 def add_view_options(parser: argparse.ArgumentParser) -> None:
     figures = textwrap.fill(f"FIGURE: {', '.join(FIGURES)}", 76, subsequent_indent="  ")
     group = parser.add_argument_group(
@@ -56,19 +69,13 @@ def add_view_options(parser: argparse.ArgumentParser) -> None:
     add("order_by", "name, execution or a FIGURE", metavar="KEY")
     add("select", f"the columns: FIGUREs, {', '.join(DETAILS)}", metavar="A,B")
     add("metric", "the FIGURE that shares, pstats and pprof show (default: flops)", metavar="FIGURE")
-    for name in _FLOORS:
-        shown = "hide rows below N; there is a --min_FIGURE for each FIGURE" if name == "min_flops" else None
-        add(name, shown or argparse.SUPPRESS, type=_amount, metavar="N")
+    for name in FIGURES:
+        help = "hide rows below N; there is a --min_FIGURE for each FIGURE" if name == "flops" else argparse.SUPPRESS
+        add(f"min_{name}", help, type=_amount, metavar="N")
     for name, help in zip(PATTERNS, _PATTERN_HELP, strict=True):
         add(name, help, metavar="REGEXES")
-    add(
-        "account_displayed_op_only",
-        "totals cover only the rows shown",
-        type=_truth,
-        nargs="?",
-        const=True,
-        metavar="true",
-    )
+    switch = {"type": _truth, "nargs": "?", "const": True, "metavar": "true"}  # tfprof's takes a value.
+    add("account_displayed_op_only", "totals cover only the rows shown", **switch)
     add("all_rows", "show rows with no cost too", action="store_true")
     add("all_frames", "show TensorFlow's and Keras's frames in the code view", action="store_true")
     group.add_argument("--no_fold", "--no-fold", dest="fold", action="store_false", help="do not fold only children")

@@ -61,12 +61,12 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
         self._runs = dict(sorted(runs_in(self._roots), key=lambda run: run[0]))
 
     def _script(self, request: Request) -> Response:
-        from tfprof_logger.render.page.html import board_script
+        from tfprof_logger.render.page.document import board_script
 
         return _respond(request, board_script(), "text/javascript")
 
     def _plotly(self, request: Request) -> Response:
-        from tfprof_logger.render.page.html import plotly_script
+        from tfprof_logger.render.page.document import plotly_script
 
         # As bytes of no textual type it is not compressed again for each request, which takes longer than sending it.
         response = _respond(request, plotly_script().encode(), "application/octet-stream", expires=3600)
@@ -74,7 +74,7 @@ class Plugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return response
 
     def _page(self, request: Request) -> Response:
-        from tfprof_logger.render.page.html import page
+        from tfprof_logger.render.page.document import page
 
         text = page(self._chosen(request).tables, source=request.args.get("source") != "0")
         attachment = [("Content-Disposition", 'attachment; filename="profile.html"')]

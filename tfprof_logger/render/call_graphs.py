@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import gzip
 import marshal
-from typing import Any, NamedTuple
+from collections import Counter
+from operator import add
+from typing import NamedTuple
 
 from tfprof_logger.errors import ProfileError, warn
 from tfprof_logger.views.sheet import Row, Sheet
@@ -15,62 +17,69 @@ _LARGEST_VALUE = 2**63 - 1
 _DEEPEST_STACK = 256  # pprof spells out each sample's stack, so a deep graph would take quadratic room.
 
 
+class _Place(NamedTuple):
+    function: str
+    file: str = ""  # Without its folder.
+    line: int = 0
+
+    @property
+    def marked_file(self) -> str:
+        """The file's name in angle brackets. Viewers show any real file that a profile names, so it must be no path."""
+        return f"<{self.file}>" if self.file else ""
+
+
 class _Call(NamedTuple):
-    place: tuple[str, int, str]  # File, line and function.
+    place: _Place
     parent: int
     whole: int
     own: int  # Includes the cost of rows that the view hides.
 
 
-def _place(sheet: Sheet, row: Row) -> tuple[str, int, str]:
-    """Viewers show the source of a file that a profile names, and a model's stacks must not choose that file."""
-    name = printable(str(row.values.get("name") or ""))
-    file = row.values.get("file") and printable(row.values["file"]).replace("\\", "/").rpartition("/")[2]
-    if not file:
-        return "~", 0, name
-    return f"<{file}>", row.values.get("line") or 0, printable(row.values["function"])
+def _place(row: Row, caller: _Place) -> _Place:
+    if row.values.get("is_gradient"):
+        return caller._replace(function=f"{caller.function} (gradient)")
+    if file := printable(row.values.get("file") or "").replace("\\", "/").rpartition("/")[2]:
+        return _Place(printable(row.values["function"]), file, row.values.get("line") or 0)
+    return _Place(printable(str(row.values.get("name") or "")))
 
 
 def _calls(sheet: Sheet) -> list[_Call]:
-    """The first stands for the whole model."""
+    """A call that stands for the whole model, then one for each row."""
     if sheet.metric is None or sheet.total is None:
         raise ProfileError(f"The view '{sheet.name}' is not a call graph. Use layers, scope, op, graph or code.")
-    name = f"{'at least: ' * (sheet.metric in sheet.total.bounds)}{printable(sheet.title)} [{sheet.metric}]"
-    places, parents, wholes, path = [("~", 0, name)], [-1], [sheet.total.values[sheet.metric]], [0]
-    for row in sheet.rows:
-        del path[row.depth + 1 :]
-        place = _place(sheet, row)
-        if place[2] == "(gradient)":
-            place = (*places[path[-1]][:2], f"{places[path[-1]][2]} (gradient)")
-        places.append(place)
-        parents.append(path[-1])
-        wholes.append(row.values[sheet.metric])
-        path.append(len(places) - 1)
+    name = f"{'at least: ' if sheet.metric in sheet.total.bounds else ''}{printable(sheet.title)} [{sheet.metric}]"
+    places, parents, path = [_Place(name)], [-1], [0]
+    wholes = [row.values[sheet.metric] for row in (sheet.total, *sheet.rows)]
     own = list(wholes)
-    for parent, whole in zip(parents[1:], wholes[1:], strict=True):
-        own[parent] -= whole
+    for number, row in enumerate(sheet.rows, 1):
+        parent = path[row.depth]
+        path[row.depth + 1 :] = [number]
+        places.append(_place(row, places[parent]))
+        parents.append(parent)
+        own[parent] -= wholes[number]
     return list(map(_Call, places, parents, wholes, own))
 
 
 def render_pstats(sheet: Sheet, style: Style) -> bytes:
-    """What `cProfile` dumps: for each function its calls, own and cumulative time, and the same by caller."""
+    """Writes what `cProfile` dumps: for each function its calls, own and cumulative time, and the same by caller."""
     calls, scale = _calls(sheet), 1e9 if str(sheet.metric).endswith("_ns") else 1
-    stats: dict[tuple[str, int, str], list[Any]] = {}
+    keys = [(place.marked_file or "~", place.line, place.function) for place, *_ in calls]
+    stats = {key: [0, 0, 0.0, 0.0] for key in keys}
+    callers: dict[object, dict[object, tuple[float, ...]]] = {key: {} for key in keys}
     path: list[int] = []
-    open_calls: dict[tuple[str, int, str], int] = {}
-    for number, (place, parent, whole, own) in enumerate(calls):
+    open_calls: Counter[object] = Counter()
+    for number, (key, (_, parent, whole, own)) in enumerate(zip(keys, calls, strict=True)):
         while path and path[-1] != parent:
-            open_calls[calls[path.pop()].place] -= 1
-        is_outermost = not open_calls.get(place)  # A recursive call's time is in the outer one's already.
-        figures = (int(is_outermost), 1, own / scale, whole / scale * is_outermost)
-        entry = stats.setdefault(place, [0, 0, 0.0, 0.0, {}])
-        entry[:4] = map(sum, zip(entry, figures, strict=False))
+            open_calls[keys[path.pop()]] -= 1
+        # A recursive call's time is in the outer one's already.
+        outermost, cumulative = (0, 0.0) if open_calls[key] else (1, whole / scale)
+        stats[key] = list(map(add, stats[key], (outermost, 1, own / scale, cumulative)))
         if parent >= 0:
-            earlier = entry[4].get(calls[parent].place, (0, 0, 0.0, 0.0))
-            entry[4][calls[parent].place] = tuple(map(sum, zip(earlier, (1, figures[0], *figures[2:]), strict=True)))
+            earlier = callers[key].get(keys[parent], (0, 0, 0.0, 0.0))
+            callers[key][keys[parent]] = tuple(map(add, earlier, (1, outermost, own / scale, cumulative)))
         path.append(number)
-        open_calls[place] = open_calls.get(place, 0) + 1
-    return marshal.dumps({place: tuple(entry) for place, entry in stats.items()}, 2)
+        open_calls[key] += 1
+    return marshal.dumps({key: (*figures, callers[key]) for key, figures in stats.items()}, 2)
 
 
 def render_pprof(sheet: Sheet, style: Style) -> bytes:
@@ -84,16 +93,15 @@ def render_pprof(sheet: Sheet, style: Style) -> bytes:
 
     unit = "nanoseconds" if metric.endswith("_ns") else "bytes" if metric.endswith("bytes") else "count"
     profile.sample_type.add(type=text(metric.removesuffix("_ns")), unit=text(unit))
-    profile.comment.extend(text(printable(note)) for note in sheet.notes)
-    locations: dict[tuple[str, int, str], int] = {}
+    profile.comment.extend(text(printable(note)) for note in sheet.all_notes)
+    locations: dict[_Place, int] = {}
     stacks: list[list[int]] = []
     for place, parent, _, own in calls:
         if place not in locations:
             number = locations[place] = len(locations) + 1
-            file, line, function = place
-            name = function if file == "~" else f"{file[1:-1]}:{line}:{function}"
-            profile.function.add(id=number, name=text(name), filename=text("" if file == "~" else file))
-            profile.location.add(id=number).line.add(function_id=number, line=line)
+            name = f"{place.file}:{place.line}:{place.function}" if place.file else place.function
+            profile.function.add(id=number, name=text(name), filename=text(place.marked_file))
+            profile.location.add(id=number).line.add(function_id=number, line=place.line)
         outer = stacks[parent] if parent >= 0 else []
         stacks.append([locations[place], *(outer[1:] if len(outer) >= _DEEPEST_STACK else outer)])
         if own:

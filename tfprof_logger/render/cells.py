@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from tfprof_logger.ir.tensors import TensorInfo
 from tfprof_logger.views.sheet import DATA_ONLY, Column, Row, Sheet, shape_text
 from .safe_text import printable
 
@@ -13,7 +14,7 @@ NUMERIC = frozenset({"count", "change", "bytes", "number", "nanoseconds", "perce
 
 
 def _scaled(number: int, base: int, units: Sequence[str], floor: bool) -> str:
-    """Three digits or more. A lower bound is rounded down, so that it stays one."""
+    """A number in the largest unit that it fills, with three digits or more. A lower bound needs `floor`."""
     power = 0
     while abs(number) >= base ** (power + 1):
         power += 1
@@ -25,7 +26,9 @@ def _scaled(number: int, base: int, units: Sequence[str], floor: bool) -> str:
         power += 1
     value = number / base**power
     places = 2 if abs(value) < 10 else 1 if abs(value) < 100 else 0
-    return f"{number * 10**places // base**power / 10**places if floor else value:.{places}f}{units[power]}"
+    if floor:
+        value = number * 10**places // base**power / 10**places
+    return f"{value:.{places}f}{units[power]}"
 
 
 def short_count(number: int, floor: bool = False) -> str:
@@ -36,7 +39,7 @@ def short_bytes(number: int, floor: bool = False) -> str:
     return _scaled(number, 1024, (" B", " KiB", " MiB", " GiB", " TiB", " PiB"), floor)
 
 
-def _tensors(tensors: Any) -> str:
+def _tensors(tensors: Mapping[str, TensorInfo] | Sequence[TensorInfo]) -> str:
     if isinstance(tensors, Mapping):
         return ", ".join(f"{name} {shape_text(tensor.shape)}" for name, tensor in tensors.items())
     return ", ".join(f"{tensor.dtype}[{'' if tensor.shape == () else shape_text(tensor.shape)}]" for tensor in tensors)
@@ -61,7 +64,7 @@ _TEXTS: dict[str, Callable[[Any], str]] = {
 
 
 def cell_text(row: Row, column: Column, short_counts: bool = False, exact_bytes: bool = False) -> str:
-    """Safe for a terminal. Other formats escape it further."""
+    """A value as people read it. It is safe for a terminal, and other formats escape it further."""
     value, kind, is_bound = row.values.get(column.key), column.kind, column.key in row.bounds
     if value is None:
         return ""
@@ -74,7 +77,7 @@ def cell_text(row: Row, column: Column, short_counts: bool = False, exact_bytes:
     return ">=" + text if is_bound else text
 
 
-def _joined(value: Any) -> str:
+def _joined(value: object) -> str:
     return ", ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
 
 
@@ -94,7 +97,7 @@ def column_texts(rows: Sequence[Row], column: Column, first: bool, **style: bool
 
 
 def plain(value: Any) -> Any:
-    """Records as dicts and tuples as lists."""
+    """A value as JSON holds it: named tuples become dicts, and other sequences lists."""
     if value is None or isinstance(value, (int, str, float)):
         return value
     if hasattr(value, "_asdict"):

@@ -7,7 +7,7 @@ import re
 import shutil
 from collections.abc import Collection
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple, TextIO
 
 from tfprof_logger.errors import ProfileError, listing
 from tfprof_logger.views.sheet import Sheet
@@ -27,11 +27,11 @@ class Format(NamedTuple):
 
 FORMATS = {
     "table": Format((".txt", ".text", ".log"), "terminal.render"),
-    "json": Format((".json",), "data.render_json"),
-    "jsonl": Format((".jsonl", ".ndjson"), "data.render_json_lines"),
-    "csv": Format((".csv",), "data.render_csv"),
-    "markdown": Format((".md", ".markdown"), "markup.render_markdown"),
-    "html": Format((".html", ".htm"), "markup.render_html_table"),
+    "json": Format((".json",), "data_formats.render_json"),
+    "jsonl": Format((".jsonl", ".ndjson"), "data_formats.render_json_lines"),
+    "csv": Format((".csv",), "data_formats.render_csv"),
+    "markdown": Format((".md", ".markdown"), "markup_tables.render_markdown"),
+    "html": Format((".html", ".htm"), "markup_tables.render_html_table"),
     "pstats": Format((".pstats", ".prof"), "call_graphs.render_pstats"),
     "pprof": Format((".pprof", ".pb.gz"), "call_graphs.render_pprof"),
     "timeline": Format((".trace.json", ".trace")),
@@ -74,9 +74,9 @@ def render(sheet: Sheet, name: str, style: Style | None = None) -> str | bytes:
     return rendered
 
 
-def style_for(stream: Any, exact: bool = False) -> Style:
-    """What suits a stream that is about to be printed to. It honours COLUMNS and NO_COLOR."""
-    is_terminal = hasattr(stream, "isatty") and stream.isatty()
+def style_for(stream: TextIO | None, exact: bool = False) -> Style:
+    """The style that suits a stream which is about to be printed to. It honours COLUMNS and NO_COLOR."""
+    is_terminal = stream is not None and hasattr(stream, "isatty") and stream.isatty()
     width = shutil.get_terminal_size((0, 0)).columns if is_terminal or "COLUMNS" in os.environ else 0
     colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     encoding = getattr(stream, "encoding", None) or "utf-8"

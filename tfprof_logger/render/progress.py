@@ -5,13 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _REDRAW_SECONDS = 0.1
 
 
 @contextmanager
 def progress_bar(label: str, unit: str, shown: bool) -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a function of the label, the number done and the total. It draws on standard error."""
+    """Draws a bar on standard error. Yields a function that updates it with a label, the number done and the total."""
     if not shown:
         yield lambda label, done, total: None
         return
@@ -20,8 +21,8 @@ def progress_bar(label: str, unit: str, shown: bool) -> Iterator[Callable[[str, 
 
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn())
     # A thread that draws would take time from a measurement. Forking is unsafe beside one, or a redirected stream.
-    quiet = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False}
-    with Progress(*columns, console=Console(stderr=True), transient=True, **quiet) as bar:  # type: ignore[arg-type]
+    quiet: dict[str, Any] = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False}
+    with Progress(*columns, console=Console(stderr=True), transient=True, **quiet) as bar:
         task, drawn = bar.add_task(label, total=None), 0.0
 
         def update(label: str, done: int, total: int) -> None:

@@ -22,6 +22,6 @@ def markdown_text(text: str) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from reading a cell as a formula."""
+    """Text with an apostrophe before it, if a spreadsheet would otherwise read it as a formula."""
     text = printable(text)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rich import box
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.style import Style as Ink
-from rich.table import Table
-from rich.text import Text
 
 from tfprof_logger.views.sheet import ESSENTIAL, Column, Row, Sheet
 from .cells import NUMERIC, column_texts, footer_rows, shown_columns
@@ -29,49 +23,52 @@ _BLOCK = re.compile(r".*\d/")  # A name up to its last numbered scope, such as "
 _NUMBER = re.compile(r"\d")
 _WRAPPED = ("prose", "tensors")
 _TO_ASCII = str.maketrans("█▉▊▋▌▍▎▏─…", "#####   -~")
-_RULES = box.Box("    \n    \n ── \n    \n    \n ── \n    \n    \n")
-_MARKED, _BAR_INK = Ink(bold=True, color="yellow"), Ink(color="cyan")
+_BOLD, _BOLD_YELLOW, _CYAN = "1", "1;33", "36"  # ANSI codes.
 
 
-@dataclass
+@dataclass(eq=False)
 class _Fitted:
     column: Column
     texts: list[str]  # One for each row, then each footer.
     width: int
-    bar: int = 0
+    bar: int = 0  # The length of the bar beside a share.
 
     @property
     def room(self) -> int:
-        return self.width + (self.bar and self.bar + 1) + _GUTTER
+        return self.width + (self.bar + 1 if self.bar else 0) + _GUTTER
 
 
 def render(sheet: Sheet, style: Style) -> str:
-    file = io.StringIO()
-    for number, part in enumerate((sheet, *sheet.appendices)):
-        width = style.width or _PIPED_WIDTH
-        part = _grouped(part, width * 2 // 5) if style.width else part
-        fitted = _fit(part, width - (3 if part.subtotal else 0), style)
-        console = Console(
-            file=file,
-            width=max(width, sum(entry.room for entry in fitted) + 3),
-            force_terminal=style.colour,
-            force_jupyter=False,
-            color_system="standard" if style.colour else None,
-        )
+    width, lines = style.width or _PIPED_WIDTH, []
+    for part in (sheet, *sheet.appendices):
         if part.title:
-            console.print(Text("\n" * bool(number) + printable(part.title), "bold"), width=width)
+            lines += [] if part is sheet else [""]
+            lines += [_inked(line, _BOLD, style) for line in _wrapped(printable(part.title), width)]
         if part.rows or part.total:
-            file.write(_table(part, fitted, console))
-    for note in sheet.notes:
-        console.print(Text(printable(note)), width=width, soft_wrap=not style.width)
-    text = file.getvalue()
+            lines += _table(_grouped(part, width * 2 // 5) if style.width else part, width, style)
+    for note in map(printable, sheet.all_notes):
+        lines += _wrapped(note, width) if style.width else [note]
+    text = "\n".join([*lines, ""])
     if style.ascii_only:
         text = text.translate(_TO_ASCII).encode("ascii", "backslashreplace").decode()
     return "".join(line.rstrip() + "\n" for line in text.splitlines())
 
 
+def _inked(text: str, code: str, style: Style) -> str:
+    return f"\x1b[{code}m{text}\x1b[0m" if style.colour and text else text
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if cell_len(text) <= width:
+        return [text]
+    from rich.console import Console  # Slow to import, and most texts fit.
+    from rich.text import Text
+
+    return [line.plain for line in Text(text).wrap(Console(), width)]
+
+
 def _grouped(sheet: Sheet, room: int) -> Sheet:
-    """Where long names come in runs, each run's block gets a line of its own, and the names go without it."""
+    """Puts each run of long names under a row that holds the scope they share, and takes that scope off them."""
     names = [str(row.values.get(sheet.columns[0].key)) for row in sheet.rows]
     if sheet.columns[0].kind != "path" or max(map(len, names), default=0) <= room:
         return sheet
@@ -88,13 +85,13 @@ def _grouped(sheet: Sheet, room: int) -> Sheet:
 
 
 def _fit(sheet: Sheet, width: int, style: Style) -> list[_Fitted]:
-    """Gives up, in this order: minor columns and the bars' length, exact digits, major columns, whole names."""
+    """Sizes the columns. It gives up in turn: minor columns, bar length, exact digits, major columns, whole names."""
     rows, columns = [*sheet.rows, *footer_rows(sheet)], shown_columns(sheet)
 
     def measured(column: Column, short: bool = False) -> _Fitted:
         texts = column_texts(rows, column, column is columns[0], short_counts=short, exact_bytes=style.exact)
         widest = max(len(text) if text.isascii() else cell_len(text) for text in (column.title, *texts))
-        return _Fitted(column, texts, widest, _BAR * (column.kind == "share"))
+        return _Fitted(column, texts, widest, _BAR if column.kind == "share" else 0)
 
     def excess() -> int:
         return sum(entry.room for entry in fitted) - _GUTTER - width
@@ -102,6 +99,11 @@ def _fit(sheet: Sheet, width: int, style: Style) -> list[_Fitted]:
     def drop(above: int, slack: int = 0) -> None:
         while excess() > slack and (minor := [entry for entry in fitted if entry.column.priority > above]):
             fitted.remove(max(reversed(minor), key=lambda entry: entry.column.priority))
+
+    def squeeze(floors: dict[_Fitted, int]) -> None:
+        while excess() > 0 and (spare := {e: e.width - least for e, least in floors.items() if e.width > least}):
+            entry = max(spare, key=spare.__getitem__)
+            entry.width -= max(min(excess(), spare[entry]) // 2, 1)
 
     fitted = [entry for entry in map(measured, columns) if any(entry.texts) or entry.column is columns[0]]
     prose = sum(entry.width - _usual(entry, width) for entry in fitted if entry.column.kind in _WRAPPED)
@@ -112,34 +114,31 @@ def _fit(sheet: Sheet, width: int, style: Style) -> list[_Fitted]:
     for entry in fitted:
         entry.bar = entry.bar and min(max(entry.bar - excess() + prose, _BAR // 2), _BAR)
     if style.width is None:  # Whoever pipes a table may search it, so its names and digits stay whole.
-        elastic = [entry for entry in fitted if entry.column.kind in _WRAPPED]
+        squeeze({entry: _usual(entry, width) for entry in fitted if entry.column.kind in _WRAPPED})
     else:
         if excess() > prose and not style.exact:
             fitted = [measured(e.column, True) if e.column.kind in ("count", "change") else e for e in fitted]
-        elastic = [entry for entry in fitted if entry.column.kind not in NUMERIC]
-        drop(above=ESSENTIAL, slack=sum(entry.width - _usual(entry, width) for entry in elastic))
-        elastic = [entry for entry in fitted if entry.column.kind not in NUMERIC]
-    for floors in [[_usual(entry, width) for entry in elastic]] + [[_LEAST_TEXT] * len(elastic)] * bool(style.width):
-        while excess() > 0 and max(spare := [e.width - f for e, f in zip(elastic, floors, strict=True)], default=0) > 0:
-            elastic[spare.index(max(spare))].width -= max(min(excess(), max(spare)) // 2, 1)
+        usual = {entry: _usual(entry, width) for entry in fitted if entry.column.kind not in NUMERIC}
+        drop(above=ESSENTIAL, slack=sum(entry.width - least for entry, least in usual.items()))
+        usual = {entry: least for entry, least in usual.items() if entry in fitted}
+        squeeze(usual)
+        squeeze(dict.fromkeys(usual, _LEAST_TEXT))
     for entry in fitted:
         entry.bar = entry.bar and min(entry.bar + max(-excess(), 0), _BAR)
     return fitted
 
 
 def _usual(entry: _Fitted, width: int) -> int:
-    """The width that leaves most of a column's texts whole, within reason."""
+    """The width that leaves most of a column's texts whole, within reason. Of tensors, it leaves each word whole."""
     if entry.column.kind == "tensors":
-        return min(
-            max(len(word) for text in (entry.column.title, *entry.texts) for word in [*text.split(), ""]), width // 3
-        )
+        return min(max(map(len, " ".join([entry.column.title, *entry.texts]).split())), width // 3)
     lengths = sorted(map(len, entry.texts)) or [0]
     usual = min(lengths[len(lengths) * 9 // 10], width * 2 // 5 if entry.column.priority == ESSENTIAL else width // 6)
     return min(max(usual, len(entry.column.title)), entry.width)
 
 
 def _cut(text: str, width: int) -> str:
-    """Names differ in their numbers and at their ends. Outer scopes go, up to a numbered one, then the middle."""
+    """Shortens a name, keeping its numbers and its end: outer scopes go, up to a numbered one, then the middle."""
     if cell_len(text) <= width:
         return text
     name = text.lstrip(" +")
@@ -163,25 +162,26 @@ def _bar(share: float | None, length: int) -> str:
     return "█" * full + _EIGHTHS[part].strip()
 
 
-def _table(sheet: Sheet, fitted: Sequence[_Fitted], console: Console) -> str:
-    """Rich takes ten seconds to lay out 100,000 rows again, so it draws the frame and the rows go in as they are."""
-    footers, count = footer_rows(sheet), len(sheet.rows)
-    table = Table(box=_RULES, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), show_footer=bool(footers))
-    if sheet.subtotal:
-        marks = ["*" * row.marked for row in sheet.rows] + ["*"] + [""] * (len(footers) - 1)
-        fitted = [_Fitted(Column("", ""), marks, 1), *fitted]
-    for entry in fitted:
-        header, *below = (Text(_cell(entry, text)[0]) for text in (entry.column.title, *entry.texts[count:]))
-        table.add_column(header, Text("\n").join(below), width=entry.room - _GUTTER)
-    with console.capture() as frame:
-        console.print(table)
-    lines = frame.get().splitlines()
-    lines[2:2] = _body(sheet.rows, fitted, console.is_terminal)
-    return "".join(line + "\n" for line in (lines if count else [*lines[:2], *lines[3:]]))
+def _table(sheet: Sheet, width: int, style: Style) -> Iterator[str]:
+    """The lines of a table. Rich's own takes ten seconds to lay out 100,000 rows."""
+    marks = _Fitted(Column("", ""), ["*" if row.marked else "" for row in sheet.rows] + ["*", ""], width=1)
+    fitted = [marks, *_fit(sheet, width - marks.room, style)] if sheet.subtotal else _fit(sheet, width, style)
+
+    def bold_line(texts: list[str]) -> str:
+        cells = (_cell(e, text)[0] + " " * (e.room - e.width - _GUTTER) for e, text in zip(fitted, texts, strict=True))
+        return f"{_inked(' ', _BOLD, style)} ".join(_inked(cell, _BOLD, style) for cell in cells)
+
+    rule = "─" * (sum(entry.room for entry in fitted) - _GUTTER)
+    yield from (bold_line([printable(entry.column.title) for entry in fitted]), rule)
+    yield from _body(sheet.rows, fitted, style)
+    if sheet.rows and footer_rows(sheet):
+        yield rule
+    for number, _ in enumerate(footer_rows(sheet), len(sheet.rows)):
+        yield bold_line([entry.texts[number] for entry in fitted])
 
 
 def _cell(entry: _Fitted, text: str) -> list[str]:
-    """Its lines, each as wide as the column."""
+    """The lines of a cell, each as wide as its column."""
     if entry.column.kind in NUMERIC:
         return [text.rjust(entry.width)]
     if len(text) <= entry.width and text.isascii():
@@ -190,16 +190,16 @@ def _cell(entry: _Fitted, text: str) -> list[str]:
     return [set_cell_size(_cut(line, entry.width), entry.width) for line in lines or [""]]
 
 
-def _body(rows: Sequence[Row], fitted: Sequence[_Fitted], colour: bool) -> Iterator[str]:
+def _body(rows: Sequence[Row], fitted: Sequence[_Fitted], style: Style) -> Iterator[str]:
     for number, row in enumerate(rows):
         cells = [_cell(entry, entry.texts[number]) for entry in fitted]
         for line in range(max(map(len, cells))):
             parts = []
             for entry, cell in zip(fitted, cells, strict=True):
                 text = cell[line] if line < len(cell) else " " * entry.width
-                text = _MARKED.render(text) if colour and row.marked else text
+                text = _inked(text, _BOLD_YELLOW, style) if row.marked else text
                 if entry.bar:
                     bar = _bar(0 if line else row.values.get(entry.column.key), entry.bar)
-                    text += f" {_BAR_INK.render(bar) if colour else bar}{' ' * (entry.bar - len(bar))}"
+                    text += f" {_inked(bar, _CYAN, style)}{' ' * (entry.bar - len(bar))}"
                 parts.append(text)
             yield (" " * _GUTTER).join(parts)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from typing import Any
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.tables.index import Index
@@ -13,7 +11,7 @@ from tfprof_logger.tables.timings import chosen_timings, lanes
 
 
 def timeline(tables: Tables, step: int | None = None, variant: str | None = None) -> str:
-    """A process for each device, and a thread for each lane. Without `step`, it holds every step."""
+    """A trace with a process for each device and a thread for each lane. Without `step`, it holds every step."""
     timings = chosen_timings(tables, step, variant)
     if not timings:
         raise ProfileError("A timeline needs the times of ops. Run the model with `measure`, or pass run_meta.")
@@ -21,33 +19,20 @@ def timeline(tables: Tables, step: int | None = None, variant: str | None = None
     for timing in timings:
         devices.setdefault(timing.device + (" kernels" if timing.accelerator else ""), []).append(timing)
     names, homes, _ = Index(tables).layers.grouping
-    origin, layers = min(timing.start_ns for timing in timings), [names[home] for home in homes]
-    events: list[dict[str, Any]] = []
-    for number, (device, executed) in enumerate(devices.items()):
-        events.append({"ph": "M", "name": "process_name", "pid": number, "args": {"name": device}})
-        events += _events(tables, layers, executed, number, origin)
+    origin = min(timing.start_ns for timing in timings)
+    events: list[dict[str, object]] = []
+    for process, (device, executed) in enumerate(devices.items()):
+        events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": device}})
+        for timing, lane in zip(executed, lanes(executed), strict=True):
+            place = {"ph": "X", "cat": "Op", "name": timing.kernel_type or timing.kernel, "pid": process, "tid": lane}
+            span = {"ts": (timing.start_ns - origin) / 1000, "dur": timing.duration_ns / 1000}
+            details = {
+                "kernel": timing.kernel,
+                "step": timing.step,
+                "layers": list(dict.fromkeys(names[homes[row]] for row in timing.ops)),
+                "ops": [tables.ops[row].name for row in timing.ops],
+                "requested_bytes": timing.requested_bytes,
+                "output_bytes": timing.output_bytes,
+            }
+            events.append({**place, **span, "args": details})
     return json.dumps({"traceEvents": events, "displayTimeUnit": "ns"}, separators=(",", ":")) + "\n"
-
-
-def _events(
-    tables: Tables, layers: list[str], timings: list[Timing], process: int, origin: int
-) -> Iterator[dict[str, Any]]:
-    for timing, lane in zip(timings, lanes(timings), strict=True):
-        details = {
-            "kernel": timing.kernel,
-            "step": timing.step,
-            "layers": list(dict.fromkeys(layers[row] for row in timing.ops)),
-            "ops": [tables.ops[row].name for row in timing.ops],
-            "requested_bytes": timing.requested_bytes,
-            "output_bytes": timing.output_bytes,
-        }
-        yield {
-            "ph": "X",
-            "cat": "Op",
-            "name": timing.kernel_type or timing.kernel,
-            "pid": process,
-            "tid": lane,
-            "ts": (timing.start_ns - origin) / 1000,
-            "dur": timing.duration_ns / 1000,
-            "args": details,
-        }

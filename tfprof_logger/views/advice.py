@@ -14,16 +14,15 @@ from .code import frame_name, op_stacks, user_frames
 from .findings import Finding
 from .layers import layer_profiles
 from .options import ViewOptions
-from .sheet import DATA_ONLY, Column, Row, Sheet, about, counted, percentage
+from .sheet import DATA_ONLY, Column, Row, Sheet, about, count_text, counted, percentage
 from .time.advice import time_findings
-from .trees import Selected
 
 _LISTED = 3
 _NOTABLE = 1  # Percent of the model's FLOPs or parameters.
 _LOW_INTENSITY = 1  # FLOPs a byte. Below it, memory limits the speed of any current processor.
 
 
-def findings(index: Index) -> list[Finding]:
+def _findings(index: Index) -> list[Finding]:
     tables = index.tables
     types: Counter[str] = Counter()
     for op in tables.ops:
@@ -42,22 +41,22 @@ def findings(index: Index) -> list[Finding]:
     ]
 
 
-def _in_flops(tables: Tables, kind: str, subject: str, flops: int, sentence: str) -> Iterator[Finding]:
-    """`sentence` has {} where the figure goes."""
+def _in_flops(tables: Tables, kind: str, subject: str, flops: int, before: str, after: str = "") -> Iterator[Finding]:
+    """A finding if the FLOPs are a notable share. Its message has their figure between `before` and `after`."""
     if (share := percentage(flops, tables.flops)) >= _NOTABLE:
-        figure = f"{flops:,} FLOPs ({share:.1f}%{'' if tables.complete else ' of those counted'})"
-        figure = figure if tables.complete else f">={figure}"
-        yield Finding(kind, subject, flops, "FLOPs", share, figure.join(sentence.rsplit("{}", 1)))
+        of_what = "" if tables.complete else " of those counted"
+        figure = f"{count_text(flops, tables.complete)} FLOPs ({share:.1f}%{of_what})"
+        yield Finding(kind, subject, flops, "FLOPs", share, f"{before}: {figure}{after}")
 
 
 def _costliest(tables: Tables, kind: str, flops: Mapping[str, int]) -> Iterator[Finding]:
     for name, count in Counter(flops).most_common(_LISTED):
         if name:
-            yield from _in_flops(tables, f"costliest {kind}", name, count, f"{name}: {{}}")
+            yield from _in_flops(tables, f"costliest {kind}", name, count, name)
 
 
 def _flops_by_line(index: Index) -> Mapping[str, int]:
-    """Leaves out the line that calls a Keras model, under which all its built-in layers are."""
+    """The FLOPs of each source line, but for the line that calls a Keras model, which has all its built-in layers."""
     tables = index.tables
     stacks = [*map(user_frames, tables.stacks), ()]
     numbers = op_stacks(index) if tables.stacks else ()
@@ -99,20 +98,16 @@ def _worst(index: Index, rows: Iterable[int]) -> tuple[int, int, int]:
 
 
 def _float64(index: Index) -> Iterator[Finding]:
-    wide = (
-        row
-        for row, op in enumerate(index.tables.ops)
-        if op.outputs[:1] and op.outputs[0].dtype in ("float64", "complex128")
-    )
-    count, flops, row = _worst(index, wide)
+    ops, wide = index.tables.ops, ("float64", "complex128")
+    count, flops, row = _worst(index, (row for row, op in enumerate(ops) if op.outputs and op.outputs[0].dtype in wide))
     if count:
         name = index.names.short[row]
-        sentence = f"float64 is used in {counted(count, 'op')}, such as {name}: {{}}. float32 takes half the memory."
-        yield from _in_flops(index.tables, "float64", name, flops, sentence)
+        found = f"float64 is used in {counted(count, 'op')}, such as {name}"
+        yield from _in_flops(index.tables, "float64", name, flops, found, ". float32 takes half the memory.")
 
 
 def _repeated(index: Index) -> Iterator[Finding]:
-    """Ops in loops are left out: their inputs change from trip to trip."""
+    """Finds products that are computed twice. Those in loops are left out: their inputs change from trip to trip."""
     ops = index.tables.ops
     is_written = any("writes_state" in op.traits for op in ops)
     same: dict[Edge, Edge] = {}
@@ -127,16 +122,14 @@ def _repeated(index: Index) -> Iterator[Finding]:
                 repeats[row] = first[key]
     count, flops, row = _worst(index, repeats)
     if count:
-        name, earlier = index.names.short[row], index.names.short[repeats[row]]
-        sentence = (
-            f"A product's type, inputs and output shape recur in {counted(count, 'op')}, as {name} repeats {earlier}: "
-            "{}. Unless their attributes differ, one result would do."
-        )
-        yield from _in_flops(index.tables, "duplicated work", name, flops, sentence)
+        name, twin = index.names.short[row], index.names.short[repeats[row]]
+        found = f"A product's type, inputs and output shape recur in {counted(count, 'op')}, as {name} repeats {twin}"
+        remedy = ". Unless their attributes differ, one result would do."
+        yield from _in_flops(index.tables, "duplicated work", name, flops, found, remedy)
 
 
 def _dilation_padding(index: Index) -> Iterator[Finding]:
-    """TensorFlow dilates by moving blocks of the image into the batch. It pads to whole blocks, and crops later."""
+    """Finds work on padding. TensorFlow dilates an image in blocks, so it pads to whole blocks and crops later."""
     ops, cropped = index.tables.ops, Counter[int]()
     for row, op in enumerate(ops):
         if "crops" in op.traits and op.inputs and op.outputs and index.phases[row] == "forward":
@@ -148,15 +141,14 @@ def _dilation_padding(index: Index) -> Iterator[Finding]:
                 cropped[source] = ops[source].flops * (computed - kept) // computed
     if cropped:
         name = index.names.short[cropped.most_common(1)[0][0]]
-        sentence = (
-            f"Padding is computed and then cropped in {counted(len(cropped), 'dilated convolution')}, such as {name}: "
-            "{}. An output size that the dilation rate divides needs none."
-        )
-        yield from _in_flops(index.tables, "dilation padding", name, cropped.total(), sentence)
+        convolutions = counted(len(cropped), "dilated convolution")
+        found = f"Padding is computed and then cropped in {convolutions}, such as {name}"
+        remedy = ". An output size that the dilation rate divides needs none."
+        yield from _in_flops(index.tables, "dilation padding", name, cropped.total(), found, remedy)
 
 
 def _unread(index: Index) -> Iterator[Finding]:
-    """Work whose values reach neither an output nor a side effect. A loop may read any value on its next trip."""
+    """Finds work that reaches neither an output nor a side effect. A loop may read any value on its next trip."""
     ops = index.tables.ops
     needed = [False] * len(ops)
     for row, _ in index.tables.outputs:
@@ -173,8 +165,8 @@ def _unread(index: Index) -> Iterator[Finding]:
     count, flops, row = _worst(index, (row for row, op in enumerate(ops) if op.macs and not needed[row]))
     if count:
         name = index.names.short[row]
-        sentence = f"Only a shape or a control dependency needs {counted(count, 'op')}, such as {name}: {{}}."
-        yield from _in_flops(index.tables, "unused work", name, flops, sentence)
+        found = f"Only a shape or a control dependency needs {counted(count, 'op')}, such as {name}"
+        yield from _in_flops(index.tables, "unused work", name, flops, found, ".")
 
 
 def _unused_weights(index: Index) -> Iterator[Finding]:
@@ -189,19 +181,16 @@ def _unused_weights(index: Index) -> Iterator[Finding]:
         yield Finding("unused weights", name, size, "params", share, message)
 
 
-def advice_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    found = [*time_findings(index, options), *findings(index)]
+def advice_sheet(index: Index, options: ViewOptions) -> Sheet:
+    found = [*time_findings(index, options), *_findings(index)]
     columns = [
         Column("kind", "Finding"),
         *(Column(key, key, priority=DATA_ONLY) for key in ("subject", "figure", "unit", "share")),
         Column("message", "Detail", "prose"),
     ]
-    rows = [
-        Row(
-            finding._asdict(),
-            ["figure"] * (finding.unit == "FLOPs" and not index.tables.complete),
-            label="" if number and found[number - 1].kind == finding.kind else None,
-        )
-        for number, finding in enumerate(found)
-    ]
+    rows = []
+    for number, finding in enumerate(found):
+        bounds = ["figure"] if finding.unit == "FLOPs" and not index.tables.complete else []
+        repeats_kind = number and found[number - 1].kind == finding.kind
+        rows.append(Row(finding._asdict(), bounds, label="" if repeats_kind else None))
     return about(index, "advice", columns, rows, notes=[] if rows else ["Nothing stands out."])

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from tfprof_logger.tables.layers import Grouping
 from tfprof_logger.tables.rows import Tables
-from .figures import COLUMNS, GAPS, Figures
+from .figures import COLUMNS, GAPS, Figures, masked
 from .options import ViewOptions, matches
 from .sheet import Row, percentage
 
-ROOT = -1  # The lists of sums have one more entry than there are nodes, so this is the last.
+ROOT = -1  # The lists of sums have one more entry than there are nodes, and the last is the root's.
 
 
 class Entry(NamedTuple):
+    """The figures of one row, and its place in the tree."""
+
     nodes: list[int]  # Several if a chain is folded, outermost first.
     depth: int
     above: int  # The innermost node of the parent row.
@@ -24,9 +26,9 @@ class Entry(NamedTuple):
 
 
 class Breakdown:
-    """`keys` are the figures to add up. `selected` holds the items that a selector matched.
+    """The figures in `keys`, added up for each node of a grouping.
 
-    The nodes in `always` have a cost of the caller's own, and so are not left out for costing nothing.
+    `selected` holds the items that a selector matched. The nodes in `always` are shown even if they cost nothing.
     """
 
     def __init__(
@@ -52,12 +54,13 @@ class Breakdown:
             self._kept, self._own, self._whole = [*self.shown, True], {}, {}
 
     def own(self, key: str) -> list[int]:
+        """Each node's figure without those of its descendants."""
         if key not in self._own:
             sums = [0] * (len(self._parents) + 1)
             for node, value in zip(self._grouping.homes, self._items(key), strict=True):
                 if value:
                     sums[node] += value
-            self._own[key] = [s * kept for s, kept in zip(sums, self._kept, strict=True)] if self._kept else sums
+            self._own[key] = masked(sums, self._kept)
         return self._own[key]
 
     def whole(self, key: str) -> list[int]:
@@ -74,7 +77,7 @@ class Breakdown:
             return [count and item in (self._selected or ()) for item, count in enumerate(self._figures["items"])]
         return self._figures[key]
 
-    def ordered(self, nodes: Iterable[int]) -> list[int]:
+    def _ordered(self, nodes: Iterable[int]) -> list[int]:
         order, names = self._options.order_by, self._grouping.names
         if order == "name":
             return sorted(nodes, key=names.__getitem__)
@@ -106,21 +109,22 @@ class Breakdown:
         return shown
 
     def _within_tree(self) -> list[bool]:
-        """As in tfprof, the root has depth 1 and a node where the view starts has depth 2."""
+        """Whether each node passes the start and trim patterns and `max_depth`. As in tfprof, a start has depth 2."""
         start, trim, limit = self._options.start_name_regexes, self._options.trim_name_regexes, self._options.max_depth
         count = len(self._parents)
         depths, closed, within = [0] * count + [0 if start else 1], [False] * (count + 1), []
         for node, (parent, name) in enumerate(zip(self._parents, self._grouping.names, strict=True)):
-            depths[node] = depths[parent] + 1 if depths[parent] else 2 * matches(start, name)
+            if depths[parent] or matches(start, name):
+                depths[node] = (depths[parent] or 1) + 1
             closed[node] = closed[parent] or (depths[node] > 0 and matches(trim, name))
             within.append(not closed[parent] and depths[node] > 0 and (limit is None or depths[node] <= limit))
         return within
 
     def _within_list(self, shown: list[bool]) -> list[bool]:
-        """A list runs from the first row that matches the start, to the first that matches the trim."""
+        """Which of the shown rows lie from the first match of start to the first of trim, and within `top`."""
         options, names = self._options, self._grouping.names
         within, started, room = [False] * len(shown), not options.start_name_regexes, options.top
-        for node in self.ordered(range(len(shown))):
+        for node in self._ordered(range(len(shown))):
             started = started or matches(options.start_name_regexes, names[node])
             if started and shown[node] and room != 0:
                 within[node], room = True, room and room - 1
@@ -137,7 +141,7 @@ class Breakdown:
             if self.shown[node]:
                 children.setdefault(above[parent], []).append(node)
         top = self._options.top
-        return {node: self.ordered(nodes)[:top] if nodes[1:] else nodes[:top] for node, nodes in children.items()}
+        return {node: self._ordered(nodes)[:top] if nodes[1:] else nodes[:top] for node, nodes in children.items()}
 
     def entries(self, children: dict[int, list[int]] | None = None, fold: bool = False) -> list[Entry]:
         """The rows in preorder. A node is folded with an only child that has all of its cost."""
@@ -158,24 +162,24 @@ class Breakdown:
             last = nodes[-1]
             values: dict[str, Any] = {key: sums[node] for key, sums in wholes}
             values[own_key], values["share"] = own[last], percentage(metric[node], metric[ROOT])
-            bounds = [key for key, counts in gaps if counts[node]] + [own_key] * bool(own_gaps and own_gaps[last])
+            bounds = [key for key, counts in gaps if counts[node]] + ([own_key] if own_gaps and own_gaps[last] else [])
             entries.append(Entry(nodes, depth, above, values, bounds, bool(marks and marks[last])))
             pending += [(child, depth + 1, last) for child in reversed(below)]
         return entries
 
     def _marks(self) -> list[bool] | None:
-        """A node stands out if an item of its own is selected, or all those under it are."""
+        """Whether each node is highlighted: an item of its own is selected, or all those under it are."""
         if self._selected is None:
             return None
         counts = zip(self.own("selected"), self.whole("selected"), self.whole("items"), strict=True)
         return [own > 0 or whole == items > 0 for own, whole, items in counts]
 
     def total(self) -> Row:
-        values: dict[str, Any] = {key: self.whole(key)[ROOT] for key in self.keys}
+        values = {key: self.whole(key)[ROOT] for key in self.keys}
         return Row(values, [key for key in self.keys if key in GAPS and self.whole(GAPS[key])[ROOT]])
 
     def subtotal(self) -> Row | None:
-        """Of the selected items. Each counts once, however the matches nest."""
+        """The figures of the selected items. Each counts once, however the matches nest."""
         if self._selected is None:
             return None
         homes, kept = self._grouping.homes, self._kept
@@ -184,7 +188,7 @@ class Breakdown:
         def added(key: str) -> int:
             return sum(map(self._figures[key].__getitem__, items))
 
-        values: dict[str, Any] = {key: added(key) for key in self.keys}
+        values: dict[str, float] = {key: added(key) for key in self.keys}
         values["share"] = percentage(values[self.metric], self.whole(self.metric)[ROOT])
         return Row(values, [key for key in self.keys if key in GAPS and added(GAPS[key])])
 

@@ -13,23 +13,23 @@ from .options import ViewOptions
 from .sheet import Sheet
 
 
-class Kind(NamedTuple):
+class ViewDef(NamedTuple):
     summary: str
-    maker: str  # "module.function" in this package, of an index, options and the selected items.
+    maker: str  # "module.function" in this package. It takes an index, options and the selected items.
     rows: str | None  # "layers" or "ops", where a selector can pick among them.
 
 
 VIEWS = {
-    "layers": Kind("each layer's shapes, parameters and FLOPs", "layers.layers_sheet", "layers"),
-    "io": Kind("each layer's inputs and outputs, with dtypes", "layers.io_sheet", "layers"),
-    "scope": Kind("the tree of name scopes", "trees.scope_sheet", "ops"),
-    "op": Kind("op types", "trees.op_sheet", "ops"),
-    "graph": Kind("ops from the outputs back to the inputs", "trees.graph_sheet", "ops"),
-    "code": Kind("the Python lines that made the ops", "code.code_sheet", "ops"),
-    "memory": Kind("an estimate of weights and live activations", "memory.memory_sheet", "layers"),
-    "time": Kind("each layer's measured time, GFLOP/s and bytes", "time.by_layer.time_sheet", "layers"),
-    "variants": Kind("each layer's time under each way of executing it", "time.by_variant.variants_sheet", "layers"),
-    "advice": Kind("the findings that matter most", "advice.advice_sheet", None),
+    "layers": ViewDef("each layer's shapes, parameters and FLOPs", "layers.layers_sheet", "layers"),
+    "io": ViewDef("each layer's inputs and outputs, with dtypes", "layers.io_sheet", "layers"),
+    "scope": ViewDef("the tree of name scopes", "trees.scope_sheet", "ops"),
+    "op": ViewDef("op types", "trees.op_sheet", "ops"),
+    "graph": ViewDef("ops from the outputs back to the inputs", "trees.graph_sheet", "ops"),
+    "code": ViewDef("the Python lines that made the ops", "code.code_sheet", "ops"),
+    "memory": ViewDef("an estimate of weights and live activations", "memory.memory_sheet", "layers"),
+    "time": ViewDef("each layer's measured time, GFLOP/s and bytes", "time.by_layer.time_sheet", "layers"),
+    "variants": ViewDef("each layer's time under each way of executing it", "time.by_variant.variants_sheet", "layers"),
+    "advice": ViewDef("the findings that matter most", "advice.advice_sheet", None),
 }
 _SYNONYMS = {"advise": "advice", "layer": "layers", "ops": "op"}
 
@@ -49,10 +49,9 @@ def sheet_of(index: Index, name: str, options: ViewOptions, selector: str | None
         return make(index, options)
     if VIEWS[name].rows is None:
         raise ProfileError(f"A selector picks layers or ops, and the view '{name}' does not list those.")
-    from .selectors import select
+    from .css_selectors import select
 
     items, note = select(index, selector, whole_layers=VIEWS[name].rows == "layers")
     sheet = make(index, options, items)
-    return sheet._replace(
-        notes=[note, *sheet.notes], facts={**sheet.facts, "selector": selector, "matched": bool(items)}
-    )
+    facts = {**sheet.facts, "selector": selector, "matched": bool(items)}
+    return sheet._replace(notes=[note, *sheet.notes], facts=facts)

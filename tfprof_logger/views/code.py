@@ -23,7 +23,7 @@ _MACHINERY = re.compile(
 )
 _NO_STACK = Frame("", 0, "(no stack)", "")
 _GRADIENT = Frame("", 0, "(gradient)", "")
-HOW_TO_RECORD = (
+_HOW_TO_RECORD = (
     "This model records no Python stacks. Profile the live model, or save it with "
     "tf.saved_model.save(model, path, options=tf.saved_model.SaveOptions(save_debug_info=True))."
 )
@@ -35,7 +35,7 @@ def _is_machinery(file: str) -> bool:
 
 
 def user_frames(stack: Stack) -> Stack:
-    """Without TensorFlow, Keras, Python itself, and the installed programs that started the user's code."""
+    """A stack without TensorFlow, Keras, Python itself, and the installed programs that started the user's code."""
     frames = [frame for frame in stack if not _is_machinery(frame.file)]
     first = next((place for place, frame in enumerate(frames) if not _INSTALLED.search(frame.file)), 0)
     return tuple(frames[first:])
@@ -96,15 +96,14 @@ def code_sheet(index: Index, options: ViewOptions, selected: Selected = None) ->
     view = TreeView(index, options, selected, grouping, {"params": 2, "macs": 3, "flops": 1})
     rows = []
     for entry in view.breakdown.entries(fold=options.fold):
-        chain = [names[node] for node in entry.nodes]
+        chain = " > ".join(names[node] for node in entry.nodes)
         frame = next((frames[node] for node in reversed(entry.nodes) if frames[node].file), frames[entry.nodes[-1]])
         place = {"file": frame.file or None, "line": frame.line or None, "function": frame.function}
-        row = view.row(entry, " > ".join(chain), entry.depth, source=frame.text.strip() or None, **place)
-        entry.values["name"] = " > ".join(chain)
-        rows.append(row)
+        described = {"name": chain, "source": frame.text.strip() or None, "is_gradient": frame is _GRADIENT}
+        rows.append(view.row(entry, chain, entry.depth, **described, **place))
     leading = [
         Column("name", "Code"),
         Column("source", "Source", priority=4),
         *(Column(key, key, priority=DATA_ONLY) for key in ("file", "line", "function")),
     ]
-    return view.sheet("code", leading, rows, [] if tables.stacks else [HOW_TO_RECORD])
+    return view.sheet("code", leading, rows, [] if tables.stacks else [_HOW_TO_RECORD])

@@ -10,12 +10,36 @@ from tfprof_logger.ir.names import unnumbered
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
 from tfprof_logger.tables.phases import has_backward_pass
-from .layers import layer_rows
+from .figures import COLUMNS
+from .layers import layer_table
 from .options import ViewOptions
-from .sheet import DATA_ONLY, Column, Row, Sheet, caveats, counted, model_facts, model_title, percentage
+from .sheet import (
+    DATA_ONLY,
+    Column,
+    Row,
+    Sheet,
+    caveat_notes,
+    count_text,
+    counted,
+    model_facts,
+    model_title,
+    percentage,
+)
 
-_FIGURES = {"flops": "FLOPs", "macs": "MACs", "params": "Params"}
-_KEYS = {"flops": "flops", "macs": "macs", "params": "parameters"}
+_KEYS = {"flops": "flops", "macs": "macs", "params": "parameters"}  # Each figure, and its key in a layer's row.
+_COLUMNS = [
+    Column("name", "Layer", "path"),
+    Column("old_name", "Old name", priority=DATA_ONLY),
+    Column("layer_type", "Type", priority=4),
+    Column("status", "Status", priority=1),
+    Column("old_flops", "Old FLOPs", "count", 2),
+    Column("new_flops", "New FLOPs", "count", 2),
+    Column("flops_change", "FLOPs +/-", "change"),
+    Column("flops_percent", "%", "percent", 3),
+    Column("macs_change", "MACs +/-", "change", 3),
+    Column("params_change", "Params +/-", "change", 1),
+    *(Column(f"{side}_{key}", key, "count", DATA_ONLY) for key in ("macs", "params") for side in ("old", "new")),
+]
 Pair = tuple[Row | None, Row | None]
 
 
@@ -24,12 +48,12 @@ def _cost(row: Row) -> tuple[int, ...]:
 
 
 def _paired(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Pair]:
-    """Layers whose names differ only in their numbers, which Keras goes on counting from model to model."""
+    """Pairs off layers whose names differ only in their numbers, which Keras counts on from model to model."""
     old_names, new_names = ({row.values["name"]: row for row in rows} for rows in (old, new))
     if old_names.keys() == new_names.keys():
         yield from ((row, new_names[name]) for name, row in old_names.items())
         return
-    if len(old) != len(new):  # Those that are left when equal ones are paired off were added, removed or changed.
+    if len(old) != len(new):  # Pair off layers of equal cost first. The rest were added, removed or changed.
         for by_name in (True, False):
             waiting: dict[object, list[str]] = {}
             for name, row in reversed(new_names.items()):
@@ -55,9 +79,9 @@ def diff_sheet(old: Index, new: Index, options: ViewOptions) -> Sheet:
     groups: dict[tuple[str, ...], tuple[list[Row], list[Row]]] = {}
     totals = []
     for side, index in enumerate((old, new)):
-        _, layers, fields = layer_rows(index, ViewOptions(max_depth=options.max_depth), None, ())
-        totals.append(fields["total"])
-        for row in layers.values():
+        table = layer_table(index, ViewOptions(max_depth=options.max_depth))
+        totals.append(table.total)
+        for row in table.rows.values():
             groups.setdefault(tuple(map(unnumbered, row.values["name"].split("/"))), ([], []))[side].append(row)
     rows, same = [], 0
     for before, after in (pair for group in groups.values() for pair in _paired(*group)):
@@ -69,7 +93,7 @@ def diff_sheet(old: Index, new: Index, options: ViewOptions) -> Sheet:
             rows.append(_row(before, after, status=status, layer_type=layer.values["layer_type"], **names))
     rows.sort(key=lambda row: [-abs(row.values[f"{figure}_change"]) for figure in ("flops", "params", "macs")])
     total = _row(*totals)
-    notes = [*(_sentence(total, figure) for figure in _FIGURES)]
+    notes = [_sentence(total, figure) for figure in _KEYS]
     if has_backward_pass(old.phase_costs) or has_backward_pass(new.phase_costs):
         before_flops, after_flops = (index.phase_costs["forward"].flops for index in (old, new))
         forward = {"old_flops": before_flops, "new_flops": after_flops, "flops_change": after_flops - before_flops}
@@ -83,32 +107,16 @@ def diff_sheet(old: Index, new: Index, options: ViewOptions) -> Sheet:
         notes.append("The inputs have different shapes, which is a part of the change.")
     if total.bounds:
         notes.append("A change between lower bounds is the change in what was counted, and may not be the whole.")
-    earlier, later = caveats(old.tables), caveats(new.tables)
+    earlier, later = (caveat_notes(index.tables.assumptions, index.tables.gaps) for index in (old, new))
     notes += [note if note in later else f"Old: {note}" for note in earlier]
     notes += [f"New: {note}" for note in later if note not in earlier]
     facts = {"old": model_facts(old), "new": model_facts(new), "unchanged_layers": same}
     title = f"{model_title(old.tables)} -> {model_title(new.tables)}"
-    return Sheet("diff", title, _columns(), rows[: options.top], total, notes=notes, facts=facts)
+    return Sheet("diff", title, _COLUMNS, rows[: options.top], total, notes=notes, facts=facts)
 
 
 def _sentence(total: Row, figure: str) -> str:
-    old, new = (f"{'>=' * (key in total.bounds)}{total.values[key]:,}" for key in (f"old_{figure}", f"new_{figure}"))
+    old, new = (count_text(total.values[key], key not in total.bounds) for key in (f"old_{figure}", f"new_{figure}"))
     change, base = total.values[f"{figure}_change"], total.values[f"old_{figure}"]
     relative = f", {percentage(change, base):+.1f}%" if base else ""
-    return f"{_FIGURES[figure]}: {old} -> {new} ({f'{change:+,}{relative}' if change else 'no change'})"
-
-
-def _columns() -> list[Column]:
-    return [
-        Column("name", "Layer", "path"),
-        Column("old_name", "Old name", priority=DATA_ONLY),
-        Column("layer_type", "Type", priority=4),
-        Column("status", "Status", priority=1),
-        Column("old_flops", "Old FLOPs", "count", 2),
-        Column("new_flops", "New FLOPs", "count", 2),
-        Column("flops_change", "FLOPs +/-", "change"),
-        Column("flops_percent", "%", "percent", 3),
-        Column("macs_change", "MACs +/-", "change", 3),
-        Column("params_change", "Params +/-", "change", 1),
-        *(Column(f"{side}_{key}", key, "count", DATA_ONLY) for key in ("macs", "params") for side in ("old", "new")),
-    ]
+    return f"{COLUMNS[figure].title}: {old} -> {new} ({f'{change:+,}{relative}' if change else 'no change'})"

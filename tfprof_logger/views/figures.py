@@ -13,6 +13,7 @@ from tfprof_logger.tables.timings import OpCost, chosen_timings, op_costs
 from .options import FIGURES, ViewOptions, matches
 from .sheet import Column
 
+_TIMES = {"cpu_ns": "CPU", "accelerator_ns": "Accel.", "time_ns": "Time"}
 COLUMNS = {
     column.key: column
     for column in (
@@ -26,9 +27,7 @@ COLUMNS = {
         Column("peak_bytes", "Peak", "bytes"),
         Column("residual_bytes", "Residual", "bytes"),
         Column("output_bytes", "Outputs", "bytes"),
-        Column("cpu_ns", "CPU ms", "nanoseconds"),
-        Column("accelerator_ns", "Accel. ms", "nanoseconds"),
-        Column("time_ns", "Time ms", "nanoseconds"),
+        *(Column(key, f"{name} ms", "nanoseconds") for key, name in _TIMES.items()),
     )
 }
 # For each figure that can be incomplete, the one that counts its gaps.
@@ -41,8 +40,17 @@ GAPS = {
 }
 
 
+def share_column(metric: str) -> Column:
+    return Column("share", f"% {_TIMES.get(metric, COLUMNS[metric].title)}", "share")
+
+
+def masked(values: list[int], kept: list[bool] | None) -> list[int]:
+    """The values, with 0 for those that are not kept. None keeps all."""
+    return [value if is_kept else 0 for value, is_kept in zip(values, kept, strict=True)] if kept else values
+
+
 class Figures(dict[str, list[int]]):
-    """A figure is computed on first use. Items that `account_type_regexes` leaves out have zeros."""
+    """Each figure by its key, computed on first use. Items that `account_type_regexes` leaves out have zeros."""
 
     def __init__(self, tables: Tables, options: ViewOptions) -> None:
         self._tables, self._options = tables, options
@@ -56,7 +64,7 @@ class Figures(dict[str, list[int]]):
     def __missing__(self, key: str) -> list[int]:
         values = self._computed(key)
         values += [0] * (self.size - len(values))
-        self[key] = [v * c for v, c in zip(values, self._counted, strict=True)] if self._counted else values
+        self[key] = masked(values, self._counted)
         return self[key]
 
     def _computed(self, key: str) -> list[int]:
@@ -102,7 +110,7 @@ def devices_of(tables: Tables, options: ViewOptions) -> dict[int, set[str]]:
 
 
 def _accounted(tables: Tables, options: ViewOptions) -> list[bool]:
-    """An op's tags are its type, its devices and those of the op log. A variable has its op's."""
+    """Whether each item matches `account_type_regexes`, by its op's type, devices or tags in the op log."""
     fits = cache(lambda tag: matches(options.account_type_regexes, tag))
     devices = devices_of(tables, options)
     trained = {variable.op for variable in tables.variables if variable.trainable}

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfprof_logger.ir.tensors import PlainShape
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
 from tfprof_logger.tables.layers import Layers
 from .breakdown import Breakdown, metric_of
-from .figures import COLUMNS
+from .figures import COLUMNS, share_column
 from .options import ViewOptions
-from .sheet import DATA_ONLY, Column, Row, Sheet, about, percentage
-from .trees import Selected, detail_columns, details, filter_notes, share_column, shown_figures
+from .sheet import DATA_ONLY, Column, Row, Sheet, about, count_text, percentage
+from .trees import Selected, detail_columns, details, filter_notes, shown_figures
 
 _NAMES = {"params": "parameters", "weight_bytes": "memory_bytes"}  # As `LayerProfile` calls them.
+_DERIVED = ("execution_time_ms", "runtime_memory_mb", "param_percentage", "flops_percentage")
+_LAYER = Column("name", "Layer", "path")
 _TYPE = Column("layer_type", "Type", priority=2, enough=22)
 
 
@@ -37,10 +39,16 @@ class LayerProfile(NamedTuple):
     complete: bool = True  # If not, `flops` is a lower bound.
 
 
-def layer_rows(
-    index: Index, options: ViewOptions, selected: Selected, keys: Sequence[str]
-) -> tuple[Layers, dict[int, Row], dict[str, Any]]:
-    """The rows by layer, and the fields of their sheet."""
+class LayerTable(NamedTuple):
+    layers: Layers
+    rows: dict[int, Row]  # By node of `layers.grouping`.
+    total: Row
+    subtotal: Row | None
+    notes: list[str]
+
+
+def layer_table(index: Index, options: ViewOptions, selected: Selected = None, keys: Sequence[str] = ()) -> LayerTable:
+    """The rows that the views by layer start from. They hold the usual figures, and those in `keys`."""
     layers = index.layers if options.max_depth is None else index.layers_to(options.max_depth)
     measured = ["time_ns", "requested_bytes"] if index.tables.timings else []
     keys = ["flops", "macs", "params", "weight_bytes", *measured, *keys]
@@ -66,61 +74,48 @@ def layer_rows(
                 values[f"{side}_shape"] = tensors[0].shape if tensors else None
             rows[node] = named(Row(values, bounds, marked=marked))
     subtotal = breakdown.subtotal()
-    fields = {
-        "total": named(total),
-        "subtotal": subtotal and named(subtotal),
-        "notes": filter_notes(breakdown, options, list(rows.values())),
-        "metric": _NAMES.get(breakdown.metric, breakdown.metric),
-    }
-    return layers, rows, fields
+    notes = filter_notes(breakdown, options, list(rows.values()))
+    return LayerTable(layers, rows, named(total), subtotal and named(subtotal), notes)
 
 
 def layers_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
     priorities = shown_figures(index, options, {"params": 1, "weight_bytes": 5, "macs": 3, "flops": 1})
-    _, rows, fields = layer_rows(index, options, selected, list(priorities))
+    _, rows, total, subtotal, notes = layer_table(index, options, selected, list(priorities))
     columns = [
-        Column("name", "Layer", "path"),
+        _LAYER,
         _TYPE,
         Column("input_shape", "Input", "shape", 4),
         Column("output_shape", "Output", "shape", 2),
         *detail_columns(options),
         *(COLUMNS[key]._replace(key=_NAMES.get(key, key), priority=rank) for key, rank in priorities.items()),
-        share_column(metric_of(options)),
+        share_column(metric := metric_of(options)),
     ]
     if not options.select:
-        columns += [Column(key, key, "number", DATA_ONLY) for key in LayerProfile._fields[8:12]]
-    fields["notes"][:0] = _summary(index)
-    return about(index, "layers", columns, list(rows.values()), **fields)
+        columns += [Column(key, key, "number", DATA_ONLY) for key in _DERIVED]
+    sheet = about(index, "layers", columns, list(rows.values()), total=total, subtotal=subtotal)
+    return sheet._replace(notes=[*_summary(index), *notes], metric=_NAMES.get(metric, metric))
 
 
 def _summary(index: Index) -> list[str]:
-    """The model's totals in full, whichever columns fit."""
+    """Two notes with the model's totals in full, since a narrow table may drop or shorten their columns."""
     tables = index.tables
-    exact = tables.complete, tables.macs_complete, tables.params_complete
-    flops, macs, params = ("" if is_exact else ">=" for is_exact in exact)
-    trainable = f" ({params}{tables.trainable_params:,} trainable)" * (tables.trainable_params != tables.params)
+    params, trainable = (count_text(n, tables.params_complete) for n in (tables.params, tables.trainable_params))
     return [
-        f"{flops}{tables.flops:,} FLOPs, {macs}{tables.macs:,} MACs",
-        f"{params}{tables.params:,} params{trainable}",
+        f"{count_text(tables.flops, tables.complete)} FLOPs, {count_text(tables.macs, tables.macs_complete)} MACs",
+        f"{params} params" + (f" ({trainable} trainable)" if tables.trainable_params != tables.params else ""),
     ]
 
 
 def io_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    _, rows, fields = layer_rows(index, options, selected, ())
-    columns = [
-        Column("name", "Layer", "path"),
-        _TYPE,
-        Column("inputs", "Inputs", "tensors"),
-        Column("outputs", "Outputs", "tensors"),
-    ]
-    columns += [COLUMNS["flops"]] if fields["subtotal"] else []
-    listed = [row for row in rows.values() if row.values["name"] != OTHER]
-    return about(index, "io", columns, listed, notes=fields["notes"], subtotal=fields["subtotal"])
+    table = layer_table(index, options, selected)
+    columns = [_LAYER, _TYPE, Column("inputs", "Inputs", "tensors"), Column("outputs", "Outputs", "tensors")]
+    columns += [COLUMNS["flops"]] if table.subtotal else []
+    listed = [row for row in table.rows.values() if row.values["name"] != OTHER]
+    return about(index, "io", columns, listed, notes=table.notes, subtotal=table.subtotal)
 
 
 def layer_profiles(index: Index) -> list[LayerProfile]:
-    _, rows, _ = layer_rows(index, ViewOptions(), None, ())
     return [
         LayerProfile._make([*map(row.values.get, LayerProfile._fields[:-1]), "flops" not in row.bounds])
-        for row in rows.values()
+        for row in layer_table(index, ViewOptions()).rows.values()
     ]

@@ -11,14 +11,13 @@ from .sheet import Column, Row, Sheet, about, percentage
 def op_list_sheet(index: Index) -> Sheet:
     """A row for each of `Tables.ops`, in the same order."""
     tables, figures = index.tables, Figures(index.tables, ViewOptions())
-    keys = ["runs", "output_bytes", "macs", "flops", *["time_ns"] * bool(tables.timings)]
+    keys = ["runs", "output_bytes", "macs", "flops", *(["time_ns"] if tables.timings else [])]
     count, whole = len(tables.ops), tables.flops
     gaps = [(key, figures[GAPS[key]]) for key in keys if key in GAPS and any(figures[GAPS[key]])]
     rows = []
-    for row, (op, name, *values) in enumerate(
-        zip(tables.ops, index.names.short, *(figures[key][:count] for key in keys), strict=True)
-    ):
-        fields = dict(zip(keys, values, strict=True), name=name, type=op.type, status=op.status)
+    for row, (op, name) in enumerate(zip(tables.ops, index.names.short, strict=True)):
+        fields: dict[str, object] = {key: figures[key][row] for key in keys}
+        fields.update(name=name, type=op.type, status=op.status)
         fields["shape"], fields["share"] = op.outputs[0].shape if op.outputs else None, percentage(op.flops, whole)
         rows.append(Row(fields, [key for key, counts in gaps if counts[row]]))
     columns = [
@@ -40,10 +39,5 @@ def caveat_sheet(index: Index) -> Sheet:
         for gap in tables.gaps
     ]
     rows += [Row({"name": each.name, "kind": "assumption", "detail": each.message}) for each in tables.assumptions]
-    columns = [
-        Column("name", "At"),
-        Column("kind", "Kind"),
-        Column("type", "Type"),
-        Column("detail", "Detail", "prose"),
-    ]
-    return about(index, "caveats", columns, rows)
+    columns = [Column("name", "At"), Column("kind", "Kind"), Column("type", "Type")]
+    return about(index, "caveats", [*columns, Column("detail", "Detail", "prose")], rows)

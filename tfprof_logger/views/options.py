@@ -68,7 +68,7 @@ def matches(patterns: Patterns, text: str) -> bool:
 
 
 def view_options(given: Mapping[str, Any]) -> ViewOptions:
-    """Takes a dict from tfprof's `ProfileOptionBuilder` as it is. None stands for an option's default."""
+    """Checks options given by name, such as a dict from tfprof's `ProfileOptionBuilder`. None means the default."""
     fields: dict[str, Any] = {}
     for name, value in given.items():
         is_floor = name.startswith("min_") and name[4:] in FIGURES
@@ -110,7 +110,7 @@ def _whole(name: str, value: Any) -> int:
     return index(value)
 
 
-def _figure(option: str, word: Any, others: tuple[str, ...]) -> str:
+def _figure(option: str, word: object, others: tuple[str, ...]) -> str:
     name = str(word).strip().lower()
     name = _SYNONYMS.get(name, name)
     if name == "tensor_value":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from tfprof_logger.ir.caveats import Gap
+from tfprof_logger.ir.caveats import Assumption, Gap
 from tfprof_logger.ir.program import EMPTY
 from tfprof_logger.tables.op_names import without_calls
 from tfprof_logger.tables.phases import has_backward_pass
@@ -14,7 +14,7 @@ from tfprof_logger.tables.rows import Tables
 if TYPE_CHECKING:
     from tfprof_logger.tables.index import Index
 
-Kind = Literal[
+ColumnKind = Literal[
     "text",  # Cut in the middle when there is no room.
     "path",  # Text with slashes. When there is no room, rows are grouped under what they share.
     "prose",  # Wrapped when there is no room.
@@ -38,7 +38,7 @@ _GAPS_LISTED, _INPUTS_LISTED = 5, 4
 class Column(NamedTuple):
     key: str  # Its name in machine formats.
     title: str
-    kind: Kind = "text"
+    kind: ColumnKind = "text"
     priority: int = ESSENTIAL  # A narrow table drops the columns with the highest numbers first.
     enough: int | None = None  # Longer texts are cut to this width before any column is dropped.
 
@@ -58,11 +58,19 @@ class Sheet(NamedTuple):
     rows: Sequence[Row]
     total: Row | None = None
     subtotal: Row | None = None  # Of the marked rows.
-    notes: Sequence[str] = ()  # Sentences under the table.
-    facts: Mapping[str, Any] = EMPTY  # Further fields of the JSON form.
+    notes: Sequence[str] = ()  # Sentences about this view.
+    facts: Mapping[str, object] = EMPTY  # Further fields of the JSON form.
     appendices: Sequence[Sheet] = ()
     is_tree: bool = False  # Whether rows have depth. Their values then include their descendants'.
     metric: str | None = None  # The additive column that a call graph export shows.
+    free_rows: int = 0  # How many rows are left out because they cost nothing.
+    model_notes: Sequence[str] = ()  # The phases and caveats, which are the same in every view of a model.
+
+    @property
+    def all_notes(self) -> list[str]:
+        """The sentences under the table."""
+        hint = f"This leaves out {counted(self.free_rows, 'row')} with no cost. --all_rows shows all."
+        return [*self.notes, *([hint] if self.free_rows else []), *self.model_notes]
 
 
 def percentage(part: float, whole: float) -> float:
@@ -70,7 +78,11 @@ def percentage(part: float, whole: float) -> float:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def count_text(number: int, is_exact: bool) -> str:
+    return f"{'' if is_exact else '>='}{number:,}"
 
 
 def shape_text(shape: Sequence[int | None] | None) -> str:
@@ -85,55 +97,60 @@ def model_title(tables: Tables) -> str:
     return (tables.name or "graph") + (f" ({listed})" if listed else "")
 
 
-def model_facts(index: Index) -> dict[str, Any]:
+def model_facts(index: Index) -> dict[str, object]:
     totals = ("flops", "macs", "params", "trainable_params", "complete", "macs_complete", "params_complete")
     facts = {key: getattr(index.tables, key) for key in ("name", "signature", "inputs", *totals, "gaps", "assumptions")}
     return facts | {"phases": index.phase_costs}
 
 
-def phase_notes(index: Index) -> list[str]:
+def _phase_notes(index: Index) -> list[str]:
     """A line for each phase, if there is a backward pass."""
     if not has_backward_pass(index.phase_costs):
         return []
-    flops, macs = ("" if is_exact else ">=" for is_exact in (index.tables.complete, index.tables.macs_complete))
-    return [
-        f"{phase.capitalize()}: {flops}{cost.flops:,} FLOPs" + (f", {macs}{cost.macs:,} MACs" if cost.macs else "")
-        for phase, cost in index.phase_costs.items()
-        if cost.flops or phase == "forward"
-    ]
+    notes = []
+    for phase, cost in index.phase_costs.items():
+        if cost.flops or phase == "forward":
+            macs = f", {count_text(cost.macs, index.tables.macs_complete)} MACs" if cost.macs else ""
+            notes.append(f"{phase.capitalize()}: {count_text(cost.flops, index.tables.complete)} FLOPs{macs}")
+    return notes
 
 
 def about(index: Index, name: str, columns: Sequence[Column], rows: Sequence[Row], **fields: Any) -> Sheet:
     """A sheet on one model, with the title, totals, phases, gaps and assumptions that all of those carry."""
-    fields["notes"] = [*fields.get("notes", ()), *phase_notes(index), *caveats(index.tables)]
+    notes = [*_phase_notes(index), *caveat_notes(index.tables.assumptions, index.tables.gaps)]
     fields["facts"] = {"model": model_facts(index), **fields.get("facts", {})}
-    return Sheet(name, model_title(index.tables), columns, rows, **fields)
+    return Sheet(name, model_title(index.tables), columns, rows, model_notes=notes, **fields)
 
 
 def gap_text(gaps: Sequence[Gap]) -> str:
-    """For gaps that have one cause."""
-    first, more = gaps[0], f" and {len(gaps) - 1:,} more" * (len(gaps) > 1)
+    """One sentence for gaps that share a cause, which names the first of them."""
+    first, more = gaps[0], f" and {len(gaps) - 1:,} more" if len(gaps) > 1 else ""
     return f"{without_calls(first.op)} ({first.type}){more}: {first.cause}. {first.remedy}"
 
 
-def caveats(tables: Tables) -> list[str]:
-    """The assumptions, then the gaps, with those of one cause taken together."""
-    batches = [each for each in tables.assumptions if each.kind == "batch" and each.name]
-    assumed = list(map(str, tables.assumptions))
-    if len(batches) > 1:
-        assumed = [f"the first dimension of {len(batches):,} inputs is taken as 1"]
-        assumed += [str(each) for each in tables.assumptions if each not in batches]
+def is_open_batch(assumption: Assumption) -> bool:
+    """Whether the assumption is that an input's open first dimension is 1."""
+    return assumption.kind == "batch" and bool(assumption.name)
+
+
+def caveat_notes(
+    assumptions: Sequence[Assumption], gaps: Sequence[Gap], bound: str = ">=", rest: str = "the JSON form"
+) -> list[str]:
+    """The first few assumptions and causes of gaps. `bound` marks a lower bound, and `rest` is where the others are."""
+    assumed = list(map(str, assumptions))
+    if (batches := sum(map(is_open_batch, assumptions))) > 1:
+        assumed = [f"the first dimension of {batches:,} inputs is taken as 1"]
+        assumed += [str(each) for each in assumptions if not is_open_batch(each)]
     notes = [f"Assumed: {assumption}." for assumption in assumed[:_GAPS_LISTED]]
     if len(assumed) > _GAPS_LISTED:
-        notes.append(f"{len(assumed) - _GAPS_LISTED:,} more assumptions are in the JSON form.")
+        notes.append(f"{len(assumed) - _GAPS_LISTED:,} more assumptions are in {rest}.")
     by_cause: dict[tuple[str, str], list[Gap]] = {}
-    for gap in tables.gaps:
+    for gap in gaps:
         by_cause.setdefault((gap.cause, gap.remedy), []).append(gap)
-    if by_cause:
-        notes.append(
-            f"Incomplete: figures marked >= are lower bounds, with {counted(len(tables.gaps), 'op')} not counted."
-        )
-    notes += [f"Gap: {gap_text(gaps)}" for gaps in list(by_cause.values())[:_GAPS_LISTED]]
+    if gaps:
+        uncounted = counted(len(gaps), "op")
+        notes.append(f"Incomplete: figures marked {bound} are lower bounds, with {uncounted} not counted.")
+    notes += [f"Gap: {gap_text(alike)}" for alike in list(by_cause.values())[:_GAPS_LISTED]]
     if len(by_cause) > _GAPS_LISTED:
-        notes.append(f"{len(by_cause) - _GAPS_LISTED:,} more causes are in the JSON form.")
+        notes.append(f"{len(by_cause) - _GAPS_LISTED:,} more causes are in {rest}.")
     return notes

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
 
 from tfprof_logger.tables.dataflow import first_consumers
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layers import Grouping
 from tfprof_logger.tables.op_names import DEEPEST_SCOPE
 from .breakdown import ROOT, Breakdown, Entry, metric_of
-from .figures import COLUMNS, devices_of
+from .figures import COLUMNS, devices_of, share_column
 from .options import DETAILS, ViewOptions
 from .sheet import Column, Row, Sheet, about, counted, shape_text
 
-NO_OP = "(no op)"  # Holds weights that the graph does not use, and kernels that belong to no op.
+_NO_OP = "(no op)"  # Holds weights that the graph does not use, and kernels that belong to no op.
 _DEEPEST_INDENT = 24
 _DETAIL_TITLES = dict(zip(DETAILS, ("Devices", "Op types", "Input shapes"), strict=True))
 
@@ -24,7 +23,7 @@ Selected = Collection[int] | None
 def shown_figures(index: Index, options: ViewOptions, usual: Mapping[str, int]) -> dict[str, int]:
     """The figures to show, each with its column's priority, in the order of the columns."""
     if options.select:
-        wanted = dict.fromkeys([*options.select, *["runs"] * ("ops" in options.select)], 0)
+        wanted = dict.fromkeys([*options.select, *(["runs"] if "ops" in options.select else [])], 0)
     else:
         wanted = {**usual, **({"requested_bytes": 4, "time_ns": 1} if index.tables.timings else {})}
     if options.order_by in COLUMNS:
@@ -53,11 +52,8 @@ def detail_columns(options: ViewOptions) -> list[Column]:
     return [Column(key, _DETAIL_TITLES[key], "prose") for key in options.select or () if key in DETAILS]
 
 
-def share_column(metric: str) -> Column:
-    return Column("share", f"% {COLUMNS[metric].title.removesuffix(' ms')}", "share")
-
-
 def filter_notes(breakdown: Breakdown, options: ViewOptions, rows: Sequence[Row]) -> list[str]:
+    """Says how the options have narrowed the rows or the total."""
     notes = []
     if options.account_type_regexes or options.account_displayed_op_only:
         which = "of the rows shown" if options.account_displayed_op_only else "whose type or tag matches"
@@ -66,8 +62,6 @@ def filter_notes(breakdown: Breakdown, options: ViewOptions, rows: Sequence[Row]
         notes.append(f"Each list is cut to {counted(options.top, 'row')}. The total covers the rest too.")
     if not rows and not breakdown.free_nodes:
         notes.append("No row passes the options. A pattern must match a whole name, as '.*conv.*' does.")
-    if free := len(breakdown.free_nodes):
-        notes.append(f"This leaves out {counted(free, 'row')} with no cost. --all_rows shows all.")
     return notes
 
 
@@ -84,9 +78,9 @@ class TreeView:
         self._details = details(index, options, grouping.homes)
         self.breakdown = Breakdown(index.tables, grouping, options, list(self._priorities), selected)
 
-    def row(self, entry: Entry, label: str, indent: int, **described: Any) -> Row:
+    def row(self, entry: Entry, label: str, indent: int, **described: object) -> Row:
         node = entry.nodes[-1]
-        entry.values.update(described, name=self._grouping.names[node])
+        entry.values.update({"name": self._grouping.names[node], **described})
         for key, by_node in self._details.items():
             entry.values[key] = by_node.get(node)
         return Row(entry.values, entry.bounds, entry.depth, "  " * min(indent, _DEEPEST_INDENT) + label, entry.marked)
@@ -104,6 +98,7 @@ class TreeView:
             total=breakdown.total(),
             subtotal=breakdown.subtotal(),
             notes=[*notes, *filter_notes(breakdown, self._options, rows)],
+            free_rows=len(breakdown.free_nodes),
             is_tree=is_tree,
             metric=metric.key,
         )
@@ -139,7 +134,7 @@ def scope_sheet(index: Index, options: ViewOptions, selected: Selected = None) -
     for op, name in zip(index.tables.ops, index.names.short, strict=True):
         if op.inputs:  # Variables come first and in any order, so they must not decide the order of scopes.
             node_of(name)
-    homes = item_homes(index, list(map(node_of, index.names.short)), lambda: node_of(NO_OP))
+    homes = item_homes(index, list(map(node_of, index.names.short)), lambda: node_of(_NO_OP))
     names, types = list(nodes)[1:], dict(zip(homes, (op.type for op in index.tables.ops), strict=False))
     view = TreeView(index, options, selected, Grouping(names, homes, parents), {"params": 2, "macs": 3, "flops": 1})
     rows = []
@@ -155,7 +150,7 @@ def op_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> S
         options = options._replace(top=options.max_depth + 1)
     nodes: dict[str, int] = {}
     of_ops = [nodes.setdefault(op.type or "(unknown)", len(nodes)) for op in index.tables.ops]
-    homes = item_homes(index, of_ops, lambda: nodes.setdefault(NO_OP, len(nodes)))
+    homes = item_homes(index, of_ops, lambda: nodes.setdefault(_NO_OP, len(nodes)))
     names = list(nodes)
     view = TreeView(index, options, selected, Grouping(names, homes), {"ops": 1, "runs": 3, "macs": 2, "flops": 1})
     rows, running = [], 0.0
@@ -173,13 +168,13 @@ def op_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> S
 
 
 def graph_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    """Nodes are the ops from last to first. Each is under the first op that reads it, so it counts once."""
+    """The ops as a tree from the outputs back. Each is under the first op that reads it, so it counts once."""
     ops, last = index.tables.ops, len(index.tables.ops) - 1
     names = index.names.short[::-1]
     parents = [last - consumer if consumer >= 0 else ROOT for consumer in reversed(first_consumers(ops))]
 
     def spare() -> int:
-        names.append(NO_OP)
+        names.append(_NO_OP)
         parents.append(ROOT)
         return last + 1
 
@@ -191,12 +186,11 @@ def graph_sheet(index: Index, options: ViewOptions, selected: Selected = None) -
         children[node] = [*(other for other in children[node] if other != child), child]
     rows, indents = [], {ROOT: 0}
     for entry in view.breakdown.entries(children, options.fold):
-        node, branches = entry.nodes[-1], main[entry.above] != entry.nodes[0]
-        indents[node] = indents[entry.above] + branches
+        node, indent, branches = entry.nodes[-1], indents[entry.above], main[entry.above] != entry.nodes[0]
+        indents[node] = indent + 1 if branches else indent
         op = ops[last - node] if node <= last else None
         described = {"type": op.type, "shape": op.outputs[0].shape if op.outputs else None} if op else {}
-        rows.append(view.row(entry, "+ " * branches + names[node], indents[node] - branches, **described))
+        rows.append(view.row(entry, f"+ {names[node]}" if branches else names[node], indent, **described))
     leading = [Column("name", "Op"), Column("type", "Type", priority=2), Column("shape", "Output", "shape", 3)]
-    return view.sheet(
-        "graph", leading, rows, ["Each op is fed by the next at its indent, and by the branches marked +."]
-    )
+    legend = "Each op is fed by the next at its indent, and by the branches marked +."
+    return view.sheet("graph", leading, rows, [legend])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tfprof_logger.render.cells import NUMERIC, cell_text
@@ -12,27 +12,26 @@ from tfprof_logger.views.sheet import DATA_ONLY, Column, Row, Sheet
 _LARGEST_EXACT = 2**53
 
 
-def for_script(number: Any) -> Any:
-    """JavaScript would round a larger integer, so it goes as text."""
+def for_script(number: float | None) -> float | str | None:
+    """A number as it is, or as text if it is an integer so large that JavaScript would round it."""
     return str(number) if isinstance(number, int) and abs(number) > _LARGEST_EXACT else number
 
 
-def columnar(sheet: Sheet, left_out: Collection[str] = ()) -> dict[str, Any]:
-    """`left_out` holds notes that the page shows elsewhere."""
+def columnar(sheet: Sheet) -> dict[str, object]:
+    """A sheet's data for the scripts. Of its notes it has only its own: the model's are at the top of the page."""
     rows = sheet.rows
-    columns = [
-        {"key": column.key, "title": column.title, "kind": column.kind, "values": values}
-        | {"hidden": column.priority >= DATA_ONLY}
-        for column in sheet.columns
-        for values in [_values(rows, column)]
-        if column is sheet.columns[0] or any(value not in (None, "") for value in values) or not rows
-    ]
-    fields: dict[str, Any] = {
+    columns = []
+    for column in sheet.columns:
+        values, hidden = _values(rows, column), column.priority >= DATA_ONLY
+        if column is sheet.columns[0] or not rows or any(value not in (None, "") for value in values):
+            described = {"key": column.key, "title": column.title, "kind": column.kind}
+            columns.append({**described, "values": values, "hidden": hidden})
+    fields: dict[str, object] = {
         "name": sheet.name,
         "title": printable(sheet.title),
         "columns": columns,
         "bounds": {number: list(row.bounds) for number, row in enumerate(rows) if row.bounds},
-        "notes": [printable(note) for note in sheet.notes if note not in left_out and "--all_rows" not in note],
+        "notes": list(map(printable, sheet.notes)),
         "appendices": [columnar(appendix) for appendix in sheet.appendices],
     }
     if sheet.total:

@@ -22,7 +22,7 @@ _LOW_UTILISATION = 50
 
 
 def time_findings(index: Index, options: ViewOptions) -> list[Finding]:
-    """Nothing, for a profile that has no times."""
+    """The slowest layers and lines, layers far under the roof, and idle accelerators. Without times, nothing."""
     options = ViewOptions(step=options.step, variant=options.variant, statistic=options.statistic)
     if not index.tables.timings or not chosen_timings(index.tables, options.step, options.variant):
         return []
@@ -49,7 +49,7 @@ def _in_time(kind: str, subject: str, nanoseconds: float, share: float, more: st
 
 
 def _slowest_lines(index: Index, options: ViewOptions) -> Iterator[Finding]:
-    """None if one line has it all, as the line that calls a functional model does."""
+    """The source lines that take most time. None if one has it all, as the line that calls a functional model does."""
     tables = index.tables
     costs = op_costs(tables, options.step, options.variant, options.statistic)
     lines = [frame_name(frames[-1]) if (frames := user_frames(stack)) else "" for stack in tables.stacks] + [""]

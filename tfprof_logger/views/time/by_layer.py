@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from tfprof_logger.errors import ProfileError
-from tfprof_logger.estimate.roofline import layer_traffic, least_ns
+from tfprof_logger.estimate.roofline import Traffic, layer_traffic, least_ns
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.rows import Peaks, Tables, Timing
 from tfprof_logger.tables.timings import chosen_timings, chosen_variant, statistic_named, variant_names
-from tfprof_logger.views.breakdown import Breakdown
+from tfprof_logger.views.breakdown import ROOT, Breakdown
 from tfprof_logger.views.options import ViewOptions
 from tfprof_logger.views.sheet import DATA_ONLY, Column, Row, Sheet, about, percentage
 from tfprof_logger.views.trees import Selected, filter_notes
@@ -36,6 +36,7 @@ _COLUMNS = (
     Column("fused_into", "Fused into", "text", 5),
 )
 _MOST_OF_THE_STEP = 0.85
+_Facts = dict[str, Any]  # The JSON form's "timing".
 _WITHOUT_TIMES = tuple(
     column._replace(priority=0)
     for column in _COLUMNS
@@ -43,7 +44,7 @@ _WITHOUT_TIMES = tuple(
 )
 
 
-class _Rows:
+class _RowMaker:
     """Makes the row of a layer, or of several."""
 
     def __init__(self, index: Index, options: ViewOptions, selected: Selected, peaks: Peaks | None) -> None:
@@ -59,17 +60,17 @@ class _Rows:
 
     def row(self, nodes: Collection[int], name: str, marked: bool = False) -> Row:
         own, peaks = self.breakdown.own, self._peaks
-        parts = [(own("flops")[node], self._traffic.get(node, (0, True))) for node in nodes]
-        flops, moved = sum(flops for flops, _ in parts), sum(traffic[0] for _, traffic in parts)
-        values: dict[str, Any] = {"name": name, "flops": flops, "bytes": moved}
+        parts = [(own("flops")[node], self._traffic.get(node, Traffic())) for node in nodes]
+        flops, moved = sum(flops for flops, _ in parts), sum(traffic.bytes for _, traffic in parts)
+        values: dict[str, object] = {"name": name, "flops": flops, "bytes": moved}
         bounds = {"least_ms"}
         if any(own("gaps")[node] for node in nodes):
             bounds |= {"flops", "gflops_per_second", "intensity", "of_roof"}
-        if not all(traffic[1] for _, traffic in parts):
+        if not all(traffic.complete for _, traffic in parts):
             bounds |= {"bytes", "of_roof"}
         elif moved:
             values["intensity"] = flops / moved
-        least = sum(least_ns(flops, traffic[0], peaks) for flops, traffic in parts) if peaks else 0
+        least = sum(least_ns(flops, traffic.bytes, peaks) for flops, traffic in parts) if peaks else 0
         if peaks and least:
             values["least_ms"] = least / 1e6
             values["bound"] = "memory" if least_ns(0, moved, peaks) > least_ns(flops, 0, peaks) else "compute"
@@ -77,15 +78,14 @@ class _Rows:
             values |= self._measured(nodes, flops, least)
         return Row(values, [key for key in sorted(bounds) if key in values], marked=marked)
 
-    def _measured(self, nodes: Collection[int], flops: int, least: float) -> dict[str, Any]:
-        time, requested = (
-            sum(map(self.breakdown.own(key).__getitem__, nodes)) for key in ("time_ns", "requested_bytes")
-        )
+    def _measured(self, nodes: Collection[int], flops: int, least: float) -> dict[str, object]:
+        own = self.breakdown.own
+        time, requested = (sum(own(key)[node] for node in nodes) for key in ("time_ns", "requested_bytes"))
         fused_into = self.steps.fused_into.get(*nodes) if len(nodes) == 1 else None
-        values = {
+        values: dict[str, object] = {
             "time_ms": time / 1e6,
             "spread_ms": self.steps.spread_ms(nodes),
-            "share": percentage(time, self.breakdown.whole("time_ns")[-1]),
+            "share": percentage(time, self.breakdown.whole("time_ns")[ROOT]),
             "gflops_per_second": flops / time if flops and time else None,
             "of_roof": round(percentage(least, time)) if least and time and not fused_into else None,
             "requested_bytes": requested,
@@ -99,7 +99,7 @@ class _Rows:
 
 
 def time_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    """The slowest layer comes first. With peaks and no run, the rows hold lower bounds."""
+    """Each layer's time, slowest first. With peaks and no run, the rows hold lower bounds."""
     tables, peaks = index.tables, index.tables.peaks
     is_run = bool(tables.timings or tables.measurements)
     if not is_run and not peaks:
@@ -107,7 +107,7 @@ def time_sheet(index: Index, options: ViewOptions, selected: Selected = None) ->
             "The profile has no times. Run the model with `measure`, pass run_meta, "
             "or give the machine's peaks (peaks=, --peaks GFLOPS,GBPS) for a lower bound."
         )
-    maker = _Rows(index, options, selected, peaks)
+    maker = _RowMaker(index, options, selected, peaks)
     names, entries = maker.grouping.names, maker.breakdown.entries()
     rows = [maker.row(entry.nodes, names[entry.nodes[0]], entry.marked) for entry in entries]
     total = maker.row(range(len(names)), "Total")
@@ -126,15 +126,12 @@ def time_sheet(index: Index, options: ViewOptions, selected: Selected = None) ->
         subtotal=None if selected is None else maker.row(marked, "Selected"),
         notes=[*notes, *(filter_notes(maker.breakdown, options, rows) if is_narrowed else ())],
         facts={"timing": facts, "peaks": peaks},
-        appendices=_appendices(index, options, selected),
+        appendices=[variants_sheet(index, options, selected)] if len(variant_names(tables)) > 1 else (),
+        free_rows=len(maker.breakdown.free_nodes) if is_narrowed else 0,
     )
 
 
-def _appendices(index: Index, options: ViewOptions, selected: Selected) -> Sequence[Sheet]:
-    return [variants_sheet(index, options, selected)] if len(variant_names(index.tables)) > 1 else ()
-
-
-def _facts(tables: Tables, timings: list[Timing], variant: str, statistic: str, op_time_ms: float | None) -> Any:
+def _facts(tables: Tables, timings: list[Timing], variant: str, statistic: str, op_time_ms: float | None) -> _Facts:
     summary, spans = statistic_named(statistic), list(step_spans(timings).values())
     measurement = next((each for each in tables.measurements if each.variant == variant), None)
     latencies = measurement.latencies_ns if measurement else ()
@@ -153,7 +150,7 @@ def _facts(tables: Tables, timings: list[Timing], variant: str, statistic: str, 
     }
 
 
-def _run_notes(facts: dict[str, Any]) -> list[str]:
+def _run_notes(facts: _Facts) -> list[str]:
     notes = []
     if facts["runs"]:
         deviation = "" if facts["runs"] < 2 else f", spread {facts['latency_spread_ms']:,.3f} ms"

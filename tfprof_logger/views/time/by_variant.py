@@ -13,7 +13,7 @@ from .layer_steps import layer_grouping
 
 
 def variants_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
-    """With a selection, it holds only those layers. The total is the latency, which every variant has."""
+    """A column for each variant, with its latency for a total. With a selection, it holds only those layers."""
     tables, grouping = index.tables, layer_grouping(index, options.max_depth)
     statistic, variants = options.statistic or tables.statistic, variant_names(tables)
     if not variants:

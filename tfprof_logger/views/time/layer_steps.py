@@ -1,4 +1,4 @@
-"""The rows of the time views, and what they need beyond the figures that add up."""
+"""What the time views need besides sums: each layer's time by step and by phase, and which layers are fused."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def layer_grouping(index: Index, depth: int | None = None) -> Grouping:
 
 
 class LayerSteps:
-    """Each is by node of the grouping."""
+    """The times of each node of a grouping, by phase and by step."""
 
     def __init__(self, index: Index, grouping: Grouping, timings: Sequence[Timing], statistic: str) -> None:
         ops, homes, summary = index.tables.ops, grouping.homes, statistic_named(statistic)
@@ -34,7 +34,7 @@ class LayerSteps:
                 times[step] = times.get(step, 0) + cost[0]
             if row != UNPLACED and (phase := index.phases[row]) != "forward":
                 self.by_phase[phase][homes[row]] += round(summary([cost[0] for cost in steps.values()]))
-        self.fused_into: dict[int, str] = {}  # The layer that has most of the work of a kernel that they share.
+        self.fused_into: dict[int, str] = {}  # For a layer that shares a kernel, the one with most of its work.
         for rows in {timing.ops for timing in timings if len(timing.ops) > 1}:
             main = homes[max(rows, key=lambda row: ops[row].flops)]
             self.fused_into |= {homes[row]: grouping.names[main] for row in rows if homes[row] != main}
@@ -52,11 +52,8 @@ def step_spans(timings: Sequence[Timing]) -> dict[int, int]:
     starts: dict[int, int] = {}
     ends: dict[int, int] = {}
     for timing in timings:
-        step, start = timing.step, timing.start_ns
-        starts[step], ends[step] = (
-            min(starts.get(step, start), start),
-            max(ends.get(step, 0), start + timing.duration_ns),
-        )
+        starts[timing.step] = min(starts.get(timing.step, timing.start_ns), timing.start_ns)
+        ends[timing.step] = max(ends.get(timing.step, 0), timing.start_ns + timing.duration_ns)
     return {step: ends[step] - start for step, start in starts.items()}
 
 

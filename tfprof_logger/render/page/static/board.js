@@ -1,6 +1,7 @@
 // The host inside TensorBoard. Addresses are relative, so that --path_prefix works.
 
 const address = (route, query) => `${route}?${new URLSearchParams(query)}`;
+const runNamed = (runs, run) => runs.find(({ name }) => name === run);
 
 async function get(route, query = {}) {
   const response = await fetch(address(route, query));
@@ -10,36 +11,29 @@ async function get(route, query = {}) {
   return answer;
 }
 
-// A place is a run and a step. The step "" is the last call's.
-function placeChoices(runs, place, onChange, runLabel = "Run") {
-  const steps = runs.find(({ name }) => name === place.run).steps;
+// The menus that choose a place: a run, and one of its steps. The step "" is the last call's.
+function placeChoices(runs, place, onChange, [runLabel, stepLabel] = ["Run", "Step"]) {
+  const steps = runNamed(runs, place.run).steps;
+  const runOptions = runs.map(({ name }) => [name, name]);
   const stepOptions = [["", "latest"], ...steps.map((step) => [step, step]).reverse()];
   return [
-    choice(
-      runLabel,
-      runs.map(({ name }) => [name, name]),
-      place.run,
-      (run) => onChange({ run, step: "" }),
-    ),
-    steps.length > 0 &&
-      choice(`${runLabel === "Run" ? "Step" : "Baseline step"}`, stepOptions, place.step, (step) =>
-        onChange({ ...place, step }),
-      ),
+    choice(runLabel, runOptions, place.run, (run) => onChange({ run, step: "" })),
+    steps.length > 0 && choice(stepLabel, stepOptions, place.step, (step) => onChange({ ...place, step })),
   ];
 }
 
+// A place as far as it still exists: undefined without its run, and the latest step without its step.
 function existing(runs, place) {
-  const run = runs.find(({ name }) => name === place?.run);
+  const run = runNamed(runs, place?.run);
   return run && { run: run.name, step: run.steps.includes(place.step) ? place.step : "" };
 }
 
-// The step before this one, else another run.
+// What a place is compared with at first: the step before it, else another run.
 function firstBaseline(runs, place) {
-  const steps = runs.find(({ name }) => name === place.run).steps;
+  const steps = runNamed(runs, place.run).steps;
   const earlier = steps[(place.step ? steps.indexOf(place.step) : steps.length - 1) - 1];
-  return earlier
-    ? { run: place.run, step: earlier }
-    : { run: runs.find(({ name }) => name !== place.run)?.name, step: "" };
+  if (earlier) return { run: place.run, step: earlier };
+  return { run: runs.find(({ name }) => name !== place.run)?.name, step: "" };
 }
 
 async function comparePanel(host, runs, place, state) {
@@ -47,7 +41,8 @@ async function comparePanel(host, runs, place, state) {
   const show = (old) => {
     const body = el("div", { className: "panel" });
     const pick = (picked) => show((state.baseline = picked));
-    panel.replaceChildren(el("div", { className: "bar" }, placeChoices(runs, old, pick, "Baseline")), body);
+    const choices = placeChoices(runs, old, pick, ["Baseline", "Baseline step"]);
+    panel.replaceChildren(el("div", { className: "bar" }, choices), body);
     fill(body, async () => {
       const sheet = await get("diff", { ...place, old_run: old.run, old_step: old.step });
       return [
@@ -83,11 +78,8 @@ export function render() {
       state.place = picked;
       reload();
     };
-    const save = el(
-      "a",
-      { className: "button", href: address("page", place), download: "profile.html", hidden: true },
-      "Save as HTML",
-    );
+    const link = { className: "button", href: address("page", place), download: "profile.html", hidden: true };
+    const save = el("a", link, "Save as HTML");
     controls.replaceChildren(...placeChoices(runs, place, pick).filter(Boolean), save);
     const host = { section: remembered((name) => get("section", { ...place, name })), plotly: () => loaded };
     host.tabs = [["diff", "Compare", () => comparePanel(host, runs, place, state)]];

@@ -2,10 +2,10 @@
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-// Plotly reads a few HTML tags in its text.
+// Escapes text for Plotly, which reads a few HTML tags in it.
 const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-// `figure` is called again when the theme or the width changes.
+// A Plotly chart of what `figure` returns. It calls that again when the theme or the width changes.
 class Chart {
   constructor(host, figure, onClick) {
     Object.assign(this, { host, figure, onClick, element: el("div", { className: "plot" }), width: 0 });
@@ -50,45 +50,28 @@ function memoryChart(host, { places, bytes, ops, peak, bound }) {
   const text = ops.map(literal);
   const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
   const hovertemplate = `%{text}<br>%{y:,.4~r} ${unit} live<extra></extra>`;
-  const label = `Peak ${formatted(bytes[peak], "bytes", bound)}`;
+  const curve = { x: places, y, text, hovertemplate, mode: "lines", fill: "tozeroy" };
+  const label = { x: places[peak], y: y[peak], text: `Peak ${formatted(bytes[peak], "bytes", bound)}` };
+  const arrow = { ax: peak < y.length / 2 ? 70 : -70, ay: -14, arrowwidth: 1 };
   return new Chart(host, () => ({
-    data: [
-      {
-        x: places,
-        y,
-        text,
-        hovertemplate,
-        mode: "lines",
-        fill: "tozeroy",
-        fillcolor: colour("bar"),
-        line: { color: colour("blue"), width: 1.5 },
-      },
-    ],
+    data: [{ ...curve, fillcolor: colour("bar"), line: { color: colour("blue"), width: 1.5 } }],
     layout: {
       hovermode: "x",
       xaxis: { title: { text: "Ops, in execution order" }, showgrid: false },
       yaxis: { title: { text: `Live activations (${unit})` }, range: [0, 1.15 * y[peak] || 1] },
-      annotations: [
-        {
-          x: places[peak],
-          y: y[peak],
-          text: label,
-          ax: peak < y.length / 2 ? 70 : -70,
-          ay: -14,
-          arrowcolor: colour("faint"),
-          arrowwidth: 1,
-        },
-      ],
+      annotations: [{ ...label, ...arrow, arrowcolor: colour("faint") }],
     },
   }));
 }
 
 function rooflineChart(host, sheet) {
   const { roof } = sheet;
-  const all = ["name", "intensity", "gflops_per_second", "share"].map((key) => columnOf(sheet, key)?.values ?? []);
+  const keys = ["name", "intensity", "gflops_per_second", "share"];
+  const columns = keys.map((key) => columnOf(sheet, key)?.values ?? []);
+  const [, intensities, rates, shares] = columns;
   // Layers that take next to no time would only stretch the axes.
-  const isDrawn = (_, row) => all[1][row] && all[2][row] && all[3][row] >= 0.1;
-  const [names, intensity, rate, share] = all.map((values) => values.filter(isDrawn));
+  const isDrawn = (_, row) => intensities[row] && rates[row] && shares[row] >= 0.1;
+  const [names, intensity, rate, share] = columns.map((values) => values.filter(isDrawn));
   if (!rate.length) return null;
   const x = [...intensity, ...(roof ? [roof.rate / roof.bandwidth] : [])];
   const ends = [x.reduce((a, b) => Math.min(a, b)) / 2, x.reduce((a, b) => Math.max(a, b)) * 2];

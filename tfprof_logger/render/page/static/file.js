@@ -14,11 +14,7 @@ setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
 document.body.append(app);
 fill(app, async () => {
   const summary = await host.section("summary");
-  const header = el(
-    "header",
-    {},
-    el("div", { className: "heading" }, heading(summary)),
-    el("button", { onclick: toggle }, "Theme"),
-  );
+  const title = el("div", { className: "heading" }, heading(summary));
+  const header = el("header", {}, title, el("button", { onclick: toggle }, "Theme"));
   return [header, ...profileCards(host, summary, { tables: {} })];
 });

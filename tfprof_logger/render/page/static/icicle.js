@@ -5,7 +5,7 @@ const NARROWEST = 4; // Pixels.
 const HEIGHT = 330;
 const TOP_ROW = 30;
 
-// Each branch below the trunk has a hue, which fades with depth. Many branches share hues by their first word.
+// A colour for each box: its branch's hue, fading with depth. If branches are many, their first word picks the hue.
 function branchColours(boxes, name, width) {
   const [palette, plain] = [colour("palette").split(/\s+/), colour("scope")];
   const [hues, looks] = [new Map(), new Map()];
@@ -23,18 +23,15 @@ function branchColours(boxes, name, width) {
 }
 
 class Icicle {
-  // `state.zoomed` names the box that was zoomed into, and so survives a reload or a change of measure.
+  // `state.zoomed` holds the name of the box that was zoomed into, so that it survives a reload or another measure.
   constructor(host, sheet, metric, state) {
     Object.assign(this, { sheet: linked(sheet), column: columnOf(sheet, metric), state });
     const tops = sheet.children.get(-1);
     this.root = tops.length === 1 ? tops[0] : -1;
     this.whole = tops.reduce((sum, row) => sum + this.size(row), 0);
     this.crumbs = el("nav", { className: "crumbs", "aria-label": "Zoom" });
-    this.chart = new Chart(
-      host,
-      (width) => this.figure(width),
-      ({ points }) => this.clicked(points[0].id),
-    );
+    const onClick = ({ points }) => this.clicked(points[0].id);
+    this.chart = new Chart(host, (width) => this.figure(width), onClick);
     const empty = el("p", { className: "empty" }, `No ${this.column?.title ?? "cost"} counted.`);
     const frame = el("div", { className: "window", style: `height:${HEIGHT}px` }, this.chart.element);
     const parts = this.whole ? [this.crumbs, frame] : [empty];
@@ -73,6 +70,7 @@ class Icicle {
     return rows.reverse();
   }
 
+  // The boxes under the focus, level by level. Children that are too narrow share one box, which has a `count`.
   boxes(width) {
     const scale = width / (this.size(this.focus) || 1);
     const boxes = [
@@ -110,9 +108,8 @@ class Icicle {
     };
     const fitted = (text, pixels) => {
       const room = Math.floor(pixels / 6.6);
-      return literal(
-        text.length <= room ? text : `${text.slice(0, Math.floor(room / 2) - 1)}…${text.slice(-Math.ceil(room / 2))}`,
-      );
+      if (text.length <= room) return literal(text);
+      return literal(`${text.slice(0, Math.floor(room / 2) - 1)}…${text.slice(-Math.ceil(room / 2))}`);
     };
     // A narrow box is labelled upwards, which plotly's own labels cannot be.
     const annotations = boxes
@@ -146,10 +143,7 @@ class Icicle {
       labels: boxes.map(({ id }) => id),
       values: boxes.map(({ own }) => own),
       hovertext: boxes.map((box) => [name(box), ...detail(box), amount(box)].filter(Boolean).map(literal).join("<br>")),
-      marker: {
-        colors: branchColours(boxes, name, width),
-        line: { color: colour("card"), width: 1 },
-      },
+      marker: { colors: branchColours(boxes, name, width), line: { color: colour("card"), width: 1 } },
       root: { color: colour("scope") },
       leaf: { opacity: 1 },
       tiling: { orientation: "v", pad: 0 },

@@ -22,10 +22,8 @@ function heading(summary) {
 
 function totalCard({ key, title, value, kind, bound, detail }) {
   const figure = value == null ? "unknown" : formatted(value, kind, bound, SHORT);
-  const whole =
-    value != null &&
-    ["count", "change"].includes(kind) &&
-    el("span", { className: "exact" }, formatted(value, kind, bound));
+  const isCount = value != null && ["count", "change"].includes(kind);
+  const whole = isCount && el("span", { className: "exact" }, formatted(value, kind, bound));
   return el(
     "div",
     { className: "card", "data-total": key },
@@ -52,7 +50,7 @@ function icicleCard(host, summary, state) {
   return el("section", { className: "card" }, el("div", { className: "bar" }, bar), body);
 }
 
-// The browser's own selector engine, on an inert document that holds the tree of layers and ops.
+// The layers and ops that a selector picks, found by the browser's own engine in an inert document.
 function matchedElements(elements, selector, wholeLayers) {
   if (!elements.tree) {
     const inert = document.implementation.createHTMLDocument();
@@ -106,28 +104,20 @@ function selectableTable(host, sheet, state) {
 
 function sheetPanel(host, sheet, state) {
   const table = sheet.selects ? selectableTable(host, sheet, state) : new Table(sheet, state);
-  const chart = sheet.curve
-    ? memoryChart(host, sheet.curve)
-    : sheet.name === "time"
-      ? rooflineChart(host, sheet)
-      : null;
+  const chart = sheet.name === "time" ? rooflineChart(host, sheet) : sheet.curve && memoryChart(host, sheet.curve);
   const appendices = sheet.appendices.map((appendix) => new Table(appendix, {}, { searchable: false }).element);
   return [chart?.element, table.element, ...appendices];
 }
 
-// A host may add tabs of its own, as [key, title, build].
+// The tabs and the table of the chosen one. A host may add tabs of its own, as [key, title, build].
 function tablesCard(host, summary, state) {
-  const own = ([key, title]) => [
-    key,
-    title,
-    async () => sheetPanel(host, await host.section(key), (state.tables[key] ??= {})),
-  ];
-  const tabs = [...summary.tabs.map(own), ...(host.tabs ?? [])];
+  const panel = async (key) => sheetPanel(host, await host.section(key), (state.tables[key] ??= {}));
+  const tabs = [...summary.tabs.map(([key, title]) => [key, title, () => panel(key)]), ...(host.tabs ?? [])];
   const body = el("div", { className: "panel", style: "min-height:50vh;align-content:start" });
-  const show = (key) => {
-    const tab = tabs.find(([name]) => name === key) ?? tabs[0];
-    state.tab = tab[0];
-    fill(body, tab[2]);
+  const show = (wanted) => {
+    const [key, , build] = tabs.find(([name]) => name === wanted) ?? tabs[0];
+    state.tab = key;
+    fill(body, build);
   };
   show(state.tab);
   return el("section", { className: "card panel" }, switcher("Table", tabs, state.tab, show, "tabs"), body);
@@ -143,7 +133,7 @@ function profileCards(host, summary, state) {
   ];
 }
 
-// A section is read once for each profile.
+// Wraps `read`, so that each section is read once.
 function remembered(read) {
   const known = new Map();
   return (name) => known.get(name) ?? known.set(name, read(name)).get(name);

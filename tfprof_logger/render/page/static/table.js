@@ -1,19 +1,19 @@
 // A sheet as a table. Only a page of rows is ever in the document, so size costs little.
 
 const PAGE = 100;
+const OPEN_LEVELS = 2;
 
-// A sheet's rows are in preorder. Gives each row's parent, and the children of each row and of the root, -1.
+// Adds to a sheet each row's parent, and the children of each row and of the root, -1. Rows are in preorder.
 function linked(sheet) {
   if (sheet.children) return sheet;
-  const path = [];
+  const path = [-1];
   sheet.children = new Map([[-1, []]]);
   sheet.parents = sheet.columns[0].values.map((_, row) => {
     const depth = sheet.depths?.[row] ?? 0;
-    while (path.length && (sheet.depths?.[path.at(-1)] ?? 0) >= depth) path.pop();
-    const parent = path.at(-1) ?? -1;
+    const parent = path[depth];
+    path[depth + 1] = row;
     if (!sheet.children.has(parent)) sheet.children.set(parent, []);
     sheet.children.get(parent).push(row);
-    path.push(row);
     return parent;
   });
   return sheet;
@@ -91,12 +91,8 @@ class Table {
     const words = (this.state.search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
     if (!words.length && !selection) return null;
     const texts = sheet.columns.filter(({ kind }) => !(kind in NUMERIC));
-    sheet.searched ??= sheet.parents.map((_, row) =>
-      texts
-        .map(({ values }) => values[row] ?? "")
-        .join("\n")
-        .toLowerCase(),
-    );
+    const textOf = (row) => texts.map(({ values }) => values[row] ?? "").join("\n");
+    sheet.searched ??= sheet.parents.map((_, row) => textOf(row).toLowerCase());
     const kept = new Set();
     sheet.searched.forEach((text, row) => {
       if ((selection && !selection.has(row)) || !words.every((word) => text.includes(word))) return;
@@ -106,7 +102,8 @@ class Table {
   }
 
   isOpen(row) {
-    return this.sheet.depths[row] < (this.sheet.open ?? 2) !== this.toggled.has(row);
+    const startsOpen = this.sheet.depths[row] < OPEN_LEVELS;
+    return this.toggled.has(row) ? !startsOpen : startsOpen;
   }
 
   rows(unfolded = false) {
@@ -133,49 +130,15 @@ class Table {
     this.limit = limit;
     const rows = this.rows();
     const columns = sheet.columns.filter(({ hidden }) => !hidden);
-    const footer = (label, row) =>
-      el(
-        "tr",
-        {},
-        columns.map((column, at) => footerCell(column, row, !at && label)),
-      );
+    const line = (cellOf) => el("tr", {}, columns.map(cellOf));
+    const footer = (label, row) => line((column, at) => footerCell(column, row, at ? "" : label));
+    const head = line((column) => this.heading(column));
+    const body = rows.slice(0, limit).map((row) => line((column) => this.cell(column, row)));
+    const why = this.selection || this.state.search ? "Nothing matches." : "No rows.";
+    if (!rows.length) body.push(el("tr", {}, el("td", { colSpan: columns.length, className: "empty" }, why)));
     const total = sheet.total && footer("Total", sheet.total);
     const subtotal = sheet.selects && rows.length < sheet.parents.length && footer("These rows", summed(sheet, rows));
-    const empty =
-      !rows.length &&
-      el(
-        "tr",
-        {},
-        el(
-          "td",
-          { colSpan: columns.length, className: "empty" },
-          this.selection || this.state.search ? "Nothing matches." : "No rows.",
-        ),
-      );
-    this.grid.replaceChildren(
-      el(
-        "thead",
-        {},
-        el(
-          "tr",
-          {},
-          columns.map((column) => this.heading(column)),
-        ),
-      ),
-      el(
-        "tbody",
-        {},
-        empty ||
-          rows.slice(0, limit).map((row) =>
-            el(
-              "tr",
-              {},
-              columns.map((c) => this.cell(c, row)),
-            ),
-          ),
-      ),
-      el("tfoot", {}, subtotal, total),
-    );
+    this.grid.replaceChildren(el("thead", {}, head), el("tbody", {}, body), el("tfoot", {}, subtotal, total));
     const all = sheet.parents.length;
     this.count.textContent = `${rows.length < all ? exact(rows.length) + " of " : ""}${exact(all)} rows`;
     this.more.hidden = rows.length <= limit;
@@ -183,10 +146,10 @@ class Table {
 
   heading({ key, title, kind }) {
     const { sort, descending } = this.state;
-    const first = kind in NUMERIC;
-    // A third click returns to the sheet's own order.
-    const next =
-      sort !== key ? { sort: key, descending: first } : { sort: descending === first ? key : null, descending: !first };
+    const startsDescending = kind in NUMERIC;
+    let next = { sort: key, descending: startsDescending };
+    // A second click reverses the order, and a third returns to the sheet's own.
+    if (sort === key) next = descending === startsDescending ? { descending: !descending } : { sort: null };
     const order = sort !== key ? "none" : descending ? "descending" : "ascending";
     const onclick = () => {
       this.draw(PAGE, next);

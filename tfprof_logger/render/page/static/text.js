@@ -33,7 +33,7 @@ const problem = (error) => el("p", { className: "problem", role: "alert" }, erro
 const WHOLE = new Intl.NumberFormat("en-US");
 const exact = (value) => WHOLE.format(BigInt(value));
 
-// A lower bound is rounded down, so that it stays one.
+// A number in the largest unit that it fills. A lower bound is rounded down, so that it stays one.
 function scaled(value, base, units, isBound) {
   let number = Number(value);
   let power = 0;

@@ -21,11 +21,11 @@ def as_dict(sheet: Sheet) -> dict[str, Any]:
             fields[key] = {name: value for name, value in kept.items() if value is not None}
     for appendix in sheet.appendices:
         fields[appendix.name] = [record(appendix, row) for row in appendix.rows]
-    return fields | {"notes": list(sheet.notes)}
+    return fields | {"notes": sheet.all_notes}
 
 
 def render_json(sheet: Sheet, style: Style) -> str:
-    """A line for each row. `json`'s own indenting is many times slower, and gives each dimension a line."""
+    """JSON with a line for each row. `json`'s own indenting is many times slower, and gives each dimension a line."""
     members = []
     for key, value in as_dict(sheet).items():
         is_list = isinstance(value, list) and value
@@ -39,7 +39,7 @@ def render_json_lines(sheet: Sheet, style: Style) -> str:
 
 
 def render_csv(sheet: Sheet, style: Style) -> str:
-    """The rows alone, so that a column's sum is its total."""
+    """CSV of the rows without the footers, so that a column's sum is its total."""
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(_keys(sheet))
@@ -50,7 +50,7 @@ def render_csv(sheet: Sheet, style: Style) -> str:
     return file.getvalue()
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_cell(value: object) -> object:
     if isinstance(value, str):
         return spreadsheet_text(value)
     return json.dumps(value) if isinstance(value, (list, dict, bool)) else value

@@ -23,8 +23,8 @@ class Selection(NamedTuple):
     note: str
 
 
-class Document:
-    """An element's tag is its type in lower case, as HTML's is, so that a selector may use any case."""
+class LayerTree:
+    """The layers and ops as XML elements. A tag is a type in lower case, so that a selector may use any case."""
 
     def __init__(self, index: Index) -> None:
         tables, layout, layers = index.tables, index.layout, index.layers
@@ -49,8 +49,11 @@ class Document:
                 self._layer(path).set("class", "layer trainable")
 
     def _layer(self, path: Path) -> Element:
+        """A layer's element, which is added if need be, with those around it."""
         path = path[:-1] if path[-1] == OTHER else path
-        for end in range(1, len(path) + 1 if path not in self.layers else 0):
+        if path in self.layers:
+            return self.layers[path]
+        for end in range(1, len(path) + 1):
             if (inner := path[:end]) not in self.layers:
                 attributes = {"id": inner[-1], "name": inner[-1], "path": self._name(inner), "class": "layer"}
                 tag = (self._types.get(inner) or "layer").lower()
@@ -59,31 +62,31 @@ class Document:
 
 
 def select(index: Index, selector: str, whole_layers: bool) -> Selection:
-    """A word such as Conv2D names both a layer and an op in it. `whole_layers` says which is meant."""
+    """The items that a selector picks. Conv2D names both a layer and an op in it: `whole_layers` says which."""
     try:
         compiled = cssselect2.compile_selector_list(_NAME.sub(partial(_quoted, index), selector))
     except (cssselect2.SelectorError, RecursionError) as error:
         raise ProfileError(
             f"'{selector}' is not a CSS selector: {str(error.args[-1]).rstrip('.')}. Write it as '#encoder > Dense'."
         ) from None
-    document = Document(index)
-    wrapped = cssselect2.ElementWrapper.from_html_root(document.root)
+    tree = LayerTree(index)
+    wrapped = cssselect2.ElementWrapper.from_html_root(tree.root)
     matched = {element.etree_element for element in wrapped.query_all(*compiled)}
     if not whole_layers:
-        matched -= {e for e in matched if any(op in matched and op.tag == e.tag for op in e if op in document.ops)}
+        matched -= {e for e in matched if any(op in matched and op.tag == e.tag for op in e if op in tree.ops)}
     if not matched:
         return Selection(set(), _no_match(index, selector))
     items: set[int] = set()
     for element in {inner for outer in matched for inner in outer.iter()}:
-        items.update([document.ops[element]] if element in document.ops else document.variables.get(element, ()))
-    layers = [element for element in matched if element not in document.ops]
-    ops = len(matched) - len(layers) - sum(op in matched and op in document.ops for e in layers for op in e)
+        items.update([tree.ops[element]] if element in tree.ops else tree.variables.get(element, ()))
+    layers = [element for element in matched if element not in tree.ops]
+    ops = len(matched) - len(layers) - sum(op in matched and op in tree.ops for e in layers for op in e)
     counts = [counted(count, kind) for count, kind in ((len(layers), "layer"), (ops, "op")) if count]
     return Selection(items, f"* '{selector}' matches {' and '.join(counts)}.")
 
 
 def _quoted(index: Index, name: re.Match[str]) -> str:
-    """CSS would not take a layer's name with a slash in it, and would read a dot as the start of a class."""
+    """`#name` as a test of an attribute, where CSS would refuse its slash or read its dot as the start of a class."""
     if "/" in name[1]:
         return f'[path="{name[1]}"]'
     return f'[id="{name[1]}"]' if any(name[1] in path for path in index.layers.paths) else name[0]

@@ -14,8 +14,8 @@ from tfprof_logger.render.cells import short_count
 from tfprof_logger.render.formats import render
 from tfprof_logger.render.safe_text import PAGE_POLICY, printable
 from tfprof_logger.views.sheet import Sheet
-from .rows import METRICS, ModelRow
-from .table import inputs_text
+from .model_rows import METRICS, ModelRow
+from .report_sheet import inputs_text
 
 _MOST_BARS = 50
 _LABEL_LENGTH = 48
@@ -38,22 +38,21 @@ def report_page(rows: Sequence[ModelRow], sheet: Sheet) -> str:
     chart = ""
     if counted:
         settings = {"displayModeBar": False, "responsive": True}
-        chart = plotly.io.to_html(
-            _figure(counted[:_MOST_BARS]), settings, full_html=False, validate=False, div_id="chart"
-        )
+        figure = _figure(counted[:_MOST_BARS])
+        chart = plotly.io.to_html(figure, settings, full_html=False, validate=False, div_id="chart")
     if len(counted) > _MOST_BARS:
         chart += f"<p>The chart shows the {_MOST_BARS} rows with the most FLOPs. The table has all.</p>"
     return _PAGE.format(policy=PAGE_POLICY, chart=chart, table=render(sheet, "html"))
 
 
 def _labels(rows: Sequence[ModelRow]) -> list[str]:
-    """A path, with whatever tells its rows apart. Plotly reads tags in a label, so they are escaped."""
+    """Each row's path, with whatever tells it from that model's other rows. It is escaped, as Plotly reads tags."""
     paths, signatures = Counter(row.path for row in rows), Counter((row.path, row.signature) for row in rows)
     labels = []
     for row in rows:
         parts = [without_home(row.path)]
-        parts += [row.signature or ""] * (signatures[row.path, row.signature] < paths[row.path])
-        parts += [inputs_text(row, 1)] * (signatures[row.path, row.signature] > 1)
+        parts += [row.signature or ""] if signatures[row.path, row.signature] < paths[row.path] else []
+        parts += [inputs_text(row, 1)] if signatures[row.path, row.signature] > 1 else []
         text = printable(" ".join(parts))
         labels.append(escape(text if len(text) <= _LABEL_LENGTH else "…" + text[1 - _LABEL_LENGTH :], quote=False))
     return labels
@@ -71,14 +70,14 @@ def _figure(rows: Sequence[ModelRow]) -> dict[str, Any]:
     traces = []
     for axis, (metric, title) in zip(("", "2", "3"), METRICS.items(), strict=True):
         counts, bounds = [getattr(row, metric) for row in rows], [not row.is_exact(metric) for row in rows]
-        marked = list(zip(["&gt;=" * bound for bound in bounds], counts, strict=True))
+        marked = list(zip(["&gt;=" if bound else "" for bound in bounds], counts, bounds, strict=True))
         span = [0, 1.25 * max(counts) or 1]
         layout[f"xaxis{axis}"] = {"title": {"text": title}, "side": "top", "showticklabels": False, "range": span}
         bars = {
             "x": list(map(float, counts)),
-            "text": [mark + short_count(count, floor=bool(mark)) for mark, count in marked],
-            "hovertext": [f"{mark}{count:,} {title}" for mark, count in marked],
-            "marker": {"color": "#4a90d9", "pattern": {"shape": ["/" * bound for bound in bounds]}},
+            "text": [mark + short_count(count, floor=bound) for mark, count, bound in marked],
+            "hovertext": [f"{mark}{count:,} {title}" for mark, count, _ in marked],
+            "marker": {"color": "#4a90d9", "pattern": {"shape": ["/" if bound else "" for bound in bounds]}},
         }
         look = {"type": "bar", "orientation": "h", "textposition": "outside", "hoverinfo": "text"}
         traces.append({"y": places, "xaxis": f"x{axis}", **bars, **look})

@@ -11,8 +11,8 @@ from tfprof_logger.errors import ProfileError
 from tfprof_logger.render.cells import plain
 from tfprof_logger.render.formats import TABLE_FORMATS, Style, format_for, render
 from tfprof_logger.storage.output_files import write_file
-from .rows import ModelRow
-from .table import report_sheet
+from .model_rows import ModelRow
+from .report_sheet import report_sheet
 
 REPORT_FORMATS = (*TABLE_FORMATS, "html")
 
@@ -35,7 +35,7 @@ class Report(list[ModelRow]):
         return not self.interrupted and not any(row.error or row.gaps or row.over_budget for row in self)
 
     def render(self, format: str = "table", style: Style | None = None) -> str:
-        """As table, json, jsonl, csv, markdown or html. A table that must fit a width gives no reason for a status."""
+        """Text in table, json, jsonl, csv, markdown or html. A table with a set width gives no reason for a status."""
         format = format_for(format, None, REPORT_FORMATS)
         if format == "json":
             return "[" + ",".join(f"\n  {json_line(row)}" for row in self) + "\n]\n"
@@ -47,7 +47,7 @@ class Report(list[ModelRow]):
         elif format == "table" and len({row.path for row in self}) == 1:
             sheet = sheet._replace(title="")
         if format == "html":
-            from .page import report_page
+            from .report_page import report_page
 
             return report_page(self, sheet)
         return str(render(sheet, format, style))
@@ -75,7 +75,7 @@ class Report(list[ModelRow]):
         return next((reason for reason, holds in reasons.items() if holds), None)
 
     def to_pandas(self) -> Any:
-        from tfprof_logger.render.data import data_frame
+        from tfprof_logger.render.data_formats import data_frame
 
         return data_frame(report_sheet(self, for_people=False))
 

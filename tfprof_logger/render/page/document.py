@@ -16,13 +16,11 @@ _SHOWN_FIRST = ("summary", "scope-flops", "layers")  # The page is drawn before 
 
 
 def page(tables: Tables, *, source: bool = True) -> str:
-    """A document that makes no request. Without `source` it holds no stacks, and no folder of the model's path."""
+    """The page as one document, which makes no request. Without `source` it holds no stacks and no folder names."""
     sections = Sections(tables if source else without_source(tables))
     # With no "<" in it, no text can end its element.
     texts = {name: sections.text(name).replace("<", "\\u003c") for name in sections.names}
-    data = {
-        name: f'<script type="application/json" id="section-{name}">{text}</script>' for name, text in texts.items()
-    }
+    data = {key: f'<script type="application/json" id="section-{key}">{text}</script>' for key, text in texts.items()}
     first = [data.pop(name) for name in _SHOWN_FIRST]
     return "\n".join(
         [
