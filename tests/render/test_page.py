@@ -1,6 +1,7 @@
 """The page as one file, in a browser."""
 
 import csv
+import json
 
 import pytest
 import tensorflow as tf
@@ -8,8 +9,10 @@ from playwright.sync_api import expect
 from sessions import dense_flops, dense_net, traced_dense, v1
 
 import tfprof_logger as tl
+from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.stacks import Frame
 from tfprof_logger.render.page.document import inline_frame, page
+from tfprof_logger.render.page.sections import Sections
 from tfprof_logger.tables.rows import Peaks
 
 HIDDEN, LOGITS = 32 * 256 * (2 * 784 + 2), 32 * 10 * (2 * 256 + 1)
@@ -166,3 +169,10 @@ def test_source_can_be_left_out(tables):
     for private in ("sessions.py", "dense_net", "/private/folder"):
         assert private in page(named)
         assert private not in page(named, source=False)
+
+
+def test_a_models_own_words_do_not_change_its_notes(tables):
+    message = "x >= 1 holds, as in the JSON form"
+    sections = Sections(tables._replace(assumptions=(Assumption("branch", "x", message),)))
+    assert json.loads(sections.text("summary"))["caveats"] == [f"Assumed: {message}."]
+    assert json.loads(sections.text("scope"))["notes"] == []
