@@ -11,6 +11,8 @@ from tfprof_logger.views.sheet import Column, Row, Sheet
 from tfprof_logger.views.trees import Selected
 from .layer_steps import layer_grouping
 
+_IN_JSON = ("variant", "latencies_ns", "elapsed_ns", "settings", "note")  # Of a Measurement.
+
 
 def variants_sheet(index: Index, options: ViewOptions, selected: Selected = None) -> Sheet:
     """A column for each variant, with its latency for a total. With a selection, it holds only those layers."""
@@ -41,7 +43,7 @@ def variants_sheet(index: Index, options: ViewOptions, selected: Selected = None
         total=_row("Latency", latencies)._replace(label="Latency") if latencies else None,
         subtotal=None if selected is None else _row("Selected", sums),
         notes=[f"{each.variant}: {each.note}" for each in tables.measurements if each.note],
-        facts={"measurements": tables.measurements},
+        facts={"measurements": [{key: getattr(each, key) for key in _IN_JSON} for each in tables.measurements]},
     )
 
 
