@@ -1,0 +1,37 @@
+"""Calls expand as far as a flat graph may reach."""
+
+import pytest
+import tensorflow as tf
+
+import tfprof_logger as tl
+from tfprof_logger.interpreter import expansion
+
+OPS = 500
+
+
+@tf.function(autograph=False)
+def block(x):
+    for _ in range(OPS):
+        x = -x
+    return x
+
+
+def calling(times):
+    def model(x):
+        for _ in range(times):
+            x = block(x)
+        return x
+
+    return tf.function(model, autograph=False).get_concrete_function(tf.TensorSpec((2,)))
+
+
+def test_a_function_that_is_called_hundreds_of_times(tmp_path):
+    result = tl.write_op_log(calling(550), tmp_path, log_only=True)
+    assert (result.flops, result.complete) == (550 * OPS * 2, True)
+
+
+@pytest.mark.parametrize("limit", ["MOST_OPS", "MOST_NAME_BYTES"])
+def test_calls_past_a_limit_are_refused(limit, monkeypatch):
+    monkeypatch.setattr(expansion, limit, 3 * OPS)
+    with pytest.raises(tl.ProfileError, match=f"over {3 * OPS:,} .*the limit"):
+        tl.profile(calling(3))
