@@ -12,7 +12,7 @@ from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tfprof_logger.errors import ProfileError, listing, warn
 from tfprof_logger.estimate.roofline import peaks_of
 from tfprof_logger.frontends.models import Invocation, Model, Tags
-from tfprof_logger.frontends.tensorflow.bridge.execution import tracing_for_xla
+from tfprof_logger.frontends.tensorflow.bridge.graphs import tracing_for_xla
 from tfprof_logger.frontends.tensorflow.live.tracing import is_tensor
 from tfprof_logger.gc_pause import collector_paused
 from tfprof_logger.interpreter.roots import EVERY_HEAD

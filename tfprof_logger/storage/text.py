@@ -19,3 +19,8 @@ def decoded_lines(stream: IO[bytes]) -> Iterator[str]:
     stream.seek(0)
     lines = io.TextIOWrapper(stream, encoding.name, errors="replace")
     return chain([lines.readline().removeprefix("\ufeff")], lines)  # The byte order mark is no text.
+
+
+def as_text(field: object) -> str:
+    """A string field as text. Protobuf gives bytes for one that is not UTF-8, and h5py for one in an old file."""
+    return field.decode(errors="replace") if isinstance(field, bytes) else str(field)

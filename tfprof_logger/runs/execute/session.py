@@ -9,8 +9,7 @@ from time import perf_counter_ns
 from typing import Any, NamedTuple
 
 from tfprof_logger.errors import ProfileError
-from tfprof_logger.frontends.tensorflow.bridge import tensorflow
-from tfprof_logger.frontends.tensorflow.bridge.execution import eager_config, uses_onednn
+from tfprof_logger.frontends.tensorflow.bridge import eager_config, tensorflow, uses_onednn
 from tfprof_logger.tables.rows import Peaks
 from .graph_edits import adapted_graph
 from .machine_peaks import measured_peaks

@@ -27,3 +27,12 @@ def tensorflow(purpose: str = "This") -> Any:
             raise
         message = f"{purpose} needs TensorFlow, which is not installed. Run: pip install tensorflow"
         raise MissingTensorFlowError(message) from None
+
+
+def eager_config() -> Any:
+    """The ConfigProto that stands for what the user set through `tf.config`."""
+    return import_module("tensorflow.python.eager.context").context().config
+
+
+def uses_onednn() -> bool:
+    return bool(import_module("tensorflow.python.util._pywrap_util_port").IsMklEnabled())

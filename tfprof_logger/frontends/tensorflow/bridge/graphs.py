@@ -113,7 +113,13 @@ def watching_new_ops(watch: Callable[[int], None]) -> Iterator[None]:
         callbacks.remove_op_callback(callback)
 
 
-def traces_of(function: Any) -> list[Any]:
-    """The concrete functions that a `tf.function` has traced so far."""
-    listed = getattr(function, "_list_all_concrete_functions", None)
-    return list(listed()) if listed else []
+def only_trace(function: Any) -> Any:
+    """The concrete function of a `tf.function` that has been traced exactly once, or None."""
+    traces = getattr(function, "_list_all_concrete_functions", list)()
+    return traces[0] if len(traces) == 1 else None
+
+
+def tracing_for_xla() -> Any:
+    """The context in which `jit_compile=True` traces. Loops and their gradients are built differently in it."""
+    functions = import_module("tensorflow.python.eager.polymorphic_function.polymorphic_function")
+    return functions.OptionalXlaContext(True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from types import SimpleNamespace
 from typing import IO, Any
 
 from google.protobuf.message import DecodeError
@@ -44,7 +45,8 @@ def graph_message(file: ModelFile) -> Any:
 
 def _from_binary(stream: IO[bytes], size: int, name: str, constants: bool) -> Any:
     whole = stream.read(size) if constants or size <= SLIMMED_ABOVE else None
-    for kind in sorted(_KINDS, key=lambda kind: kind is not _likely_kind(name)):
+    likely = SavedModel if name.endswith("saved_model.pb") else MetaGraphDef if name.endswith(".meta") else GraphDef
+    for kind in sorted(_KINDS, key=lambda kind: kind is not likely):
         stream.seek(0)
         try:
             message = kind.FromString(whole or bytes(Slimmer(stream, name).message(kind.DESCRIPTOR, size)))
@@ -53,20 +55,6 @@ def _from_binary(stream: IO[bytes], size: int, name: str, constants: bool) -> An
         if _holds_ops(message):
             return message
     return None
-
-
-def _likely_kind(name: str) -> Any:
-    return SavedModel if name.endswith("saved_model.pb") else MetaGraphDef if name.endswith(".meta") else GraphDef
-
-
-class _OpaqueTypes:
-    """Text spells out the messages in an Any, under TensorFlow's type names. No count needs them."""
-
-    @staticmethod
-    def FindMessageTypeByName(name: str) -> Any:  # noqa: N802
-        from google.protobuf.empty_pb2 import Empty
-
-        return Empty.DESCRIPTOR
 
 
 def _text(stream: IO[bytes], room: int, name: str, constants: bool) -> str:
@@ -83,9 +71,10 @@ def _text(stream: IO[bytes], room: int, name: str, constants: bool) -> str:
 
 
 def _from_text(text: str, message: Any, name: str, head: bytes) -> Any:
-    from google.protobuf import text_format
+    from google.protobuf import empty_pb2, text_format
 
-    types: Any = _OpaqueTypes
+    # Text spells out the messages in an Any, under TensorFlow's type names. No count needs them, so all are Empty.
+    types: Any = SimpleNamespace(FindMessageTypeByName=lambda _: empty_pb2.Empty.DESCRIPTOR)
     try:
         return text_format.Parse(text, message, allow_unknown_field=True, descriptor_pool=types)
     except (text_format.ParseError, ValueError, RecursionError) as error:

@@ -10,11 +10,12 @@ from tensorboard.compat.proto import variable_pb2
 
 from tfprof_logger.errors import ProfileError, listing
 from tfprof_logger.frontends.tensorflow.attributes import dims_from_proto
+from tfprof_logger.frontends.tensorflow.graph import graph_of
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.dimensions import Origin
 from tfprof_logger.ir.names import split_tensor_name
-from tfprof_logger.ir.program import VariableRow
+from tfprof_logger.ir.program import Program, VariableRow
 from tfprof_logger.ir.tensors import TensorInfo, plain_dims
 
 _KEEP_STATE = ("_tf_keras_metric", "optimizer")
@@ -28,9 +29,8 @@ def _info(name: str, dtype: int, shape: Any) -> TensorInfo:
 
 def collection_variables(meta_graph: Any) -> dict[str, VariableRow]:
     def names(collection: str) -> set[str]:
-        entries = (
-            meta_graph.collection_def[collection].bytes_list.value if collection in meta_graph.collection_def else ()
-        )
+        found = meta_graph.collection_def.get(collection)
+        entries = found.bytes_list.value if found else ()
         try:
             return {split_tensor_name(variable_pb2.VariableDef.FromString(entry).variable_name)[0] for entry in entries}
         except DecodeError:
@@ -50,9 +50,7 @@ def collection_variables(meta_graph: Any) -> dict[str, VariableRow]:
     }
 
 
-def object_variables(
-    object_graph: Any, graph: Any, whole_model: bool
-) -> tuple[dict[str, VariableRow], list[VariableRow], list[Assumption]]:
+def with_object_variables(program: Program, object_graph: Any, whole_model: bool) -> Program:
     """The variables by the node that passes each to a signature, the weights of a Keras `whole_model`, and guesses."""
     objects, functions = object_graph.nodes, object_graph.concrete_functions
     rows: dict[int, VariableRow] = {}
@@ -80,20 +78,21 @@ def object_variables(
 
     # Names can repeat, so a handle is matched by its place among the captures of a signature's call.
     variables = {}
-    for node in graph.node:
+    for node in graph_of(program).proto.node:
         if node.op == "StatefulPartitionedCall" and "f" in node.attr and node.attr["f"].func.name in functions:
             captures = functions[node.attr["f"].func.name].bound_inputs
             for tensor, number in zip(reversed(node.input), reversed(captures), strict=False):
                 if variable := row(number):
                     variables[split_tensor_name(tensor)[0]] = variable
     if not whole_model or not is_keras:
-        return variables, [], []
+        return program._replace(variables=variables, weights=[])
     captured = set(rows)
     listed = {number: variable for number in lists["variables"] if (variable := row(number)) and variable.parameter}
     unused = [number for number in listed if number not in captured]
     totals = [listed.pop(number).name for number in unused if _is_total(listed[number])]
     message = f"from their names, these unused variables are taken for a metric's state: {listing(totals, 3)}"
-    return variables, list(listed.values()), [Assumption("parameters", totals[0], message)] if totals else []
+    guesses = [Assumption("parameters", totals[0], message)] if totals else []
+    return program._replace(variables=variables, weights=list(listed.values()), assumptions=guesses)
 
 
 def _is_total(variable: VariableRow) -> bool:

@@ -11,6 +11,7 @@ from tfprof_logger.frontends.tensorflow.bridge.keras_state import inner_layers
 from tfprof_logger.frontends.tensorflow.live.keras_objects import handle_key, tf_variable, weights_of
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.program import Program, VariableRow
+from tfprof_logger.storage.text import as_text
 from .safety import mappings_in
 
 
@@ -58,7 +59,7 @@ def copies_by_value(file: Any, model: Any) -> Copies:
     layers = {layer.name: layer for layer in inner_layers(model) if layer.built}
     holders: dict[str, dict[str, dict[str, Any]]] = {}  # The variables by scope, outermost layer and weight's name.
     for name, layer in layers.items():
-        stored = map(_text, getattr(_member(groups, name), "attrs", {}).get("weight_names", ()))
+        stored = map(as_text, getattr(_member(groups, name), "attrs", {}).get("weight_names", ()))
         for weight, variable in zip(stored, [*layer.trainable_weights, *layer.non_trainable_weights], strict=False):
             holders.setdefault(weight.rpartition("/")[0], {}).setdefault(name, {})[weight] = tf_variable(variable)
     equal: dict[tuple[str, ...], list[tuple[bool, list[Any]]]] = {}  # By the outermost layers that hold them.
@@ -87,10 +88,6 @@ def _are_twins(layers: Sequence[Any], equal_weights: int) -> bool:
         return False
     names = {each.name for each in inner}
     return all(hasattr(m, "layers") and len(m.weights) == equal_weights and m.name not in names for m in layers)
-
-
-def _text(name: Any) -> str:
-    return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
 
 
 def _member(group: Any, key: str) -> Any:

@@ -11,6 +11,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
+from tfprof_logger.frontends.tensorflow.bridge.keras_state import inner_layers
 from tfprof_logger.frontends.tensorflow.bridge.variables import unwrapped_class
 
 _MOST_VISITED, _MOST_ITEMS = 5000, 200
@@ -127,3 +128,16 @@ def _roles(item: Any) -> Iterator[tuple[int, Role]]:
         ]
         yield from ((handle_key(tf_variable(variable)), Role(False, False)) for variable in held)
         yield from ((handle_key(variable), Role(trained, True)) for variable, _, trained in weights)
+
+
+def layer_types(owners: Iterable[Any]) -> dict[str, str]:
+    """Of Keras's models, layers, optimisers and metrics."""
+    types: dict[str, str] = {}
+    pending = [("", owner, set[int]()) for owner in owners if getattr(owner, "name", None)]
+    while pending:
+        prefix, layer, outer = pending.pop()
+        if id(layer) not in outer:  # A layer may keep a reference to its owner.
+            path = prefix + layer.name
+            types.setdefault(path, type(layer).__name__)
+            pending += [(path + "/", child, outer | {id(layer)}) for child in inner_layers(layer)]
+    return types

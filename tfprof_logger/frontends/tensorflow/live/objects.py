@@ -8,10 +8,8 @@ from tfprof_logger.errors import ProfileError, listing
 from tfprof_logger.frontends.models import Invocation, Model
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from tfprof_logger.ir.program import Program
-from .composites import described_inputs
-from .graphs import function_program, graph_program, tensor_of, variable_row
-from .keras_objects import handle_key, is_keras, owners_of, weights_of
-from .layer_types import live_layer_types
+from .graphs import described_inputs, function_program, graph_program, tensor_of, variable_row
+from .keras_objects import handle_key, is_keras, layer_types, owners_of, weights_of
 from .traced_sizes import has_open_batch
 from .tracing import example_tensors, trace
 
@@ -89,7 +87,7 @@ def _traced_program(source: Any, invocation: Invocation) -> Program:
         weights=list(weights.values()),
         live=traced.function,
         assumptions=traced.assumptions,
-        layer_types=live_layer_types(owners),
+        layer_types=layer_types(owners),
     )
 
 

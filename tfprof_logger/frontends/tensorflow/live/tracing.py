@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
-from tfprof_logger.frontends.tensorflow.bridge.graphs import traces_of
+from tfprof_logger.frontends.tensorflow.bridge.graphs import only_trace
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.options import Options
 from .keras_objects import is_keras
@@ -63,7 +63,7 @@ def trace(source: Any, examples: Sequence[Any], training: bool, options: Options
     elif getattr(source, "input_signature", None):
         arguments = list(source.input_signature)
     elif not examples and _needs_arguments(source):
-        if not training and (function := _only_trace(source)):
+        if not training and (function := only_trace(source)):
             return Traced(function, [])
         raise ProfileError(
             "The function has no input signature. Pass example inputs or tf.TensorSpecs: "
@@ -197,12 +197,6 @@ def _needs_arguments(function: Any) -> bool:
     except TypeError:
         return True
     return False
-
-
-def _only_trace(function: Any) -> Any:
-    """The trace of a `tf.function` that has been called with just one kind of input."""
-    traces = traces_of(function)
-    return traces[0] if len(traces) == 1 else None
 
 
 def _keras_arguments(model: Any, examples: list[Any]) -> tuple[list[Any], list[str], list[Assumption]]:
