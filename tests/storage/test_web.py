@@ -9,14 +9,14 @@ from servers import Files, serving
 from stores import served, write
 
 import tfprof_logger as tl
-from tfprof_logger.storage import web
+from tfprof_logger.storage import files as storage
 
 
 @pytest.fixture(autouse=True)
 def impatient(tmp_path, monkeypatch):
     write(tmp_path / "model", served())
-    monkeypatch.setattr(web, "RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setattr(web, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(storage, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(storage, "PATIENCE_SECONDS", 1)
     pytest.importorskip("aiohttp")
     fsspec.get_filesystem_class("http").clear_instance_cache()
     yield

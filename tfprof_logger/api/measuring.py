@@ -21,7 +21,7 @@ from tfprof_logger.ir.options import Options
 from tfprof_logger.ir.program import Program
 from tfprof_logger.render.progress import progress_bar
 from tfprof_logger.runs.execute.input_arrays import as_array, has_data, named_examples
-from tfprof_logger.runs.execute.preparation import graph_workload, runnable, traced_workload
+from tfprof_logger.runs.execute.preparation import fed_workload, runnable, traced_workload
 from tfprof_logger.runs.execute.rounds import Progress, Schedule, VariantResult, run_variants
 from tfprof_logger.runs.execute.variants import Variant, checked_threads, cpus_of, variants_named
 from tfprof_logger.runs.execute.workload import Workload
@@ -150,7 +150,7 @@ def _prepared(model: Model, invocation: Invocation) -> tuple[Program, Options, T
         shapes = {name: (item if is_tensor(item) else as_array(item)).shape for name, item in given.items()}
         options = options._replace(shapes={**options.shapes, **shapes})
         tables = analyse(program, options).tables
-    return program, options, tables, graph_workload(model, program, tables, given, options.values, run)
+    return program, options, tables, fed_workload(model, program, tables, given, options.values, run)
 
 
 def _as_run(program: Program, options: Options, run: Run, counted: Tables, is_made_up: bool) -> Tables:

@@ -6,6 +6,7 @@ import re
 import struct
 import time
 from collections.abc import Sequence
+from functools import cache
 
 import google_crc32c
 from tensorboard.compat.proto import config_pb2, event_pb2
@@ -52,16 +53,13 @@ def step_stats_of_timings(tables: Tables, timings: Sequence[Timing]) -> bytes:
     for timing in timings:
         if timing.ops and timing.step == timings[-1].step:
             totals.setdefault(max(timing.ops, key=lambda row: ops[row].flops), []).append(timing)
-    run_meta, devices, clock = config_pb2.RunMetadata(), {}, 1
+    run_meta, clock = config_pb2.RunMetadata(), 1
+    records_of = cache(lambda device: run_meta.step_stats.dev_stats.add(device=device).node_stats)
     # The tab takes a node's or scope's time from its first start to its last end, so the ops are laid end to end.
     for row, runs in sorted(totals.items()):
         device = "/device:GPU:0" if any(run.accelerator for run in runs) else "/device:CPU:0"
-        if device not in devices:
-            devices[device] = run_meta.step_stats.dev_stats.add(device=device)
         micros = max(sum(run.own_ns for run in runs) // 1000, 1)
-        stats = devices[device].node_stats.add(
-            node_name=ops[row].name, all_start_micros=clock, all_end_rel_micros=micros
-        )
+        stats = records_of(device).add(node_name=ops[row].name, all_start_micros=clock, all_end_rel_micros=micros)
         stats.memory.add(total_bytes=sum(run.requested_bytes for run in runs))
         clock += micros
     return bytes(run_meta.SerializeToString())

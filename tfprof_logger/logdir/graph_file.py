@@ -42,9 +42,8 @@ def graph_of_program(program: Program) -> bytes:
             graph.ClearField("debug_info")
         for value in _private_values(graph):
             if value.HasField("tensor"):
-                value.tensor.CopyFrom(
-                    type(value.tensor)(dtype=value.tensor.dtype, tensor_shape=value.tensor.tensor_shape)
-                )
+                tensor = value.tensor
+                tensor.CopyFrom(type(tensor)(dtype=tensor.dtype, tensor_shape=tensor.tensor_shape))
             elif value.s:
                 value.s = b""
             else:

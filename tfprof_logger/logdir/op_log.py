@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, partial
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -16,7 +16,6 @@ from tfprof_logger.schemas.op_log_pb2 import OpLog
 from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, Tables
 
 _LARGEST_COUNT = 2**63 - 1
-_STRING_FIELDS = ("file_id", "function_id", "line_id")
 
 # An op's name, FLOPs, tags and stack. There is one for each op, and a named tuple takes five times as long to make.
 LogEntry = tuple[str, int, tuple[str, ...], Stack]
@@ -45,7 +44,7 @@ class _Strings(dict[str, int]):
         return self[text]
 
 
-@lru_cache
+@cache
 def tags_of(trainable: bool, counted: bool, incomplete: bool) -> tuple[str, ...]:
     applies = {TRAINABLE_TAG: trainable, COUNTED_TAG: counted, GAP_TAG: counted and incomplete}
     return tuple(tag for tag in applies if applies[tag])
@@ -63,7 +62,7 @@ def op_log_bytes(entries: Iterable[LogEntry], callers_log: OpLogProto | None = N
     """Serialises entries as an OpLogProto, merged with the caller's log, whose values win."""
     log: Any = OpLog()
     add, strings = log.log_entries.add, _Strings()
-    frames = _Frames(strings)
+    code_of = cache(partial(_code_of, strings))
     stacks: dict[int, bytes] = {}
     clamped = []
     for name, flops, tags, stack in entries:
@@ -71,7 +70,7 @@ def op_log_bytes(entries: Iterable[LogEntry], callers_log: OpLogProto | None = N
             clamped.append(name)
             flops = _LARGEST_COUNT
         if (code := stacks.get(id(stack))) is None:
-            code = stacks[id(stack)] = b"".join(map(frames.__getitem__, stack))
+            code = stacks[id(stack)] = b"".join(map(code_of, stack))
         add(name=name, float_ops=flops, types=tags, code_def=code)
     if callers_log is not None:
         log = OpLogProto.FromString(log.SerializeToString())
@@ -82,20 +81,11 @@ def op_log_bytes(entries: Iterable[LogEntry], callers_log: OpLogProto | None = N
     return bytes(log.SerializeToString(deterministic=True))
 
 
-class _Frames(dict[Frame, bytes]):
-    """Each frame as a CodeDef of its own. Laid end to end, those are the CodeDef of a stack."""
-
-    def __init__(self, strings: _Strings) -> None:
-        self._strings = strings
-
-    def __missing__(self, frame: Frame) -> bytes:
-        ids = {
-            field: self._strings[text]
-            for field, text in zip(_STRING_FIELDS, (frame.file, frame.function, frame.text), strict=True)
-        }
-        self._strings.source_lines.add(ids["line_id"])
-        self[frame] = CodeDef(traces=[{**ids, "lineno": frame.line or -1, "func_start_line": -1}]).SerializeToString()
-        return self[frame]
+def _code_of(strings: _Strings, frame: Frame) -> bytes:
+    """A frame as a CodeDef of its own. Laid end to end, those are the CodeDef of a stack."""
+    ids = {"file_id": strings[frame.file], "function_id": strings[frame.function], "line_id": strings[frame.text]}
+    strings.source_lines.add(ids["line_id"])
+    return bytes(CodeDef(traces=[{**ids, "lineno": frame.line or -1, "func_start_line": -1}]).SerializeToString())
 
 
 def _merge(log: OpLogProto, theirs: OpLogProto, strings: _Strings) -> None:
@@ -110,7 +100,7 @@ def _merge(log: OpLogProto, theirs: OpLogProto, strings: _Strings) -> None:
         if given.code_def.traces:
             entry.code_def.CopyFrom(given.code_def)
             for trace in entry.code_def.traces:
-                for field in _STRING_FIELDS:
+                for field in ("file_id", "function_id", "line_id"):
                     setattr(trace, field, renumbered.get(getattr(trace, field), 0))
                 strings.source_lines.add(trace.line_id)
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
 from tfprof_logger.redaction import without_home
 from tfprof_logger.render.safe_text import printable
@@ -21,9 +23,8 @@ _TRACE_FILE = "tfprof.xplane.pb"
 _XPROF_CACHE = re.compile(r"tfprof\.|ALL_HOSTS\.|cache_version\.txt$|\.cached_tools\.json$")
 # Only the host's plane feeds the op statistics. A GPU's kernels go there, and the ops that launch them apart.
 _PLANES = {False: "/host:CPU", True: "/device:CUSTOM:0"}
-_GROUP, _STEP_NAME, _FLOPS, _SOURCE, _OPS = range(1, 6)
-# The trace viewer hides a statistic named "flops".
-_STATISTICS = {_GROUP: "group_id", _STEP_NAME: "step_name", _FLOPS: "float_ops", _SOURCE: "source", _OPS: "fused_ops"}
+_STATISTICS = ("group_id", "step_name", "float_ops", "source", "fused_ops")  # The viewer hides one named "flops".
+_GROUP, _STEP_NAME, _FLOPS, _SOURCE, _OPS = range(1, 6)  # Their numbers.
 
 
 def replace_trace(folder: Folder, trace: bytes | None, label: str) -> None:
@@ -61,11 +62,10 @@ def xspace(tables: Tables, timings: Sequence[Timing], first_step: int = 0) -> by
 class _Plane:
     def __init__(self, plane: XPlane, tables: Tables, origin: int, first_step: int) -> None:
         self._plane, self._tables, self._origin, self._first_step = plane, tables, origin, first_step
-        self._names: dict[str, int] = {}
-        self._details: dict[tuple[int, int, int], bytes] = {}
-        self._sources: dict[int, int] = {}
-        for number, name in _STATISTICS.items():
-            plane.stat_metadata[number].id, plane.stat_metadata[number].name = number, name
+        self._name = cache(partial(_numbered, plane.event_metadata))
+        self._details, self._source = cache(self._new_details), cache(self._new_source)
+        for name in _STATISTICS:
+            _numbered(plane.stat_metadata, name)
 
     def add_steps(self, timings: Sequence[Timing]) -> None:
         line = self._plane.lines.add(id=1, name="Steps")
@@ -90,20 +90,12 @@ class _Plane:
             ran = [ops[row] for row in timing.ops]
             main = ran[0] if len(ran) == 1 else max(ran, key=attrgetter("flops"), default=None)
             flops = sum([op.flops // (op.runs or 1) for op in ran]) if main and main.flops else 0
-            key = timing.step, flops, main.stack if main else -1
-            event.MergeFromString(self._details.get(key) or self._new_details(*key))
+            event.MergeFromString(self._details(timing.step, flops, main.stack if main else -1))
             event.metadata_id = self._name(f"{timing.kernel}:{timing.kernel_type}")
             event.offset_ps = (timing.start_ns - origin) * 1000
             event.duration_ps = timing.duration_ns * 1000
             if len(ran) > 1:
                 event.stats.add(metadata_id=_OPS, str_value=", ".join([op.name for op in ran]))
-
-    def _name(self, name: str) -> int:
-        if (number := self._names.get(name)) is None:
-            number = self._names[name] = len(self._names) + 1
-            entry = self._plane.event_metadata[number]
-            entry.id, entry.name = number, name
-        return number
 
     def _new_details(self, step: int, flops: int, stack: int) -> bytes:
         event = XEvent()
@@ -111,15 +103,17 @@ class _Plane:
         event.stats.add(metadata_id=_FLOPS, int64_value=min(flops, 2**63 - 1))
         if stack >= 0 and (number := self._source(stack)):
             event.stats.add(metadata_id=_SOURCE, ref_value=number)
-        self._details[step, flops, stack] = event.SerializeToString()
-        return self._details[step, flops, stack]
+        return event.SerializeToString()
 
-    def _source(self, stack: int) -> int:
+    def _new_source(self, stack: int) -> int:
         """The number of a stack's "file:line", or 0. That text is stored once, as the name of a statistic."""
-        if stack not in self._sources:
-            frames = user_frames(self._tables.stacks[stack])
-            self._sources[stack] = number = len(self._plane.stat_metadata) + 1 if frames else 0
-            if frames:
-                entry = self._plane.stat_metadata[number]
-                entry.id, entry.name = number, printable(f"{without_home(frames[-1].file)}:{frames[-1].line}")
-        return self._sources[stack]
+        if not (frames := user_frames(self._tables.stacks[stack])):
+            return 0
+        return _numbered(self._plane.stat_metadata, printable(f"{without_home(frames[-1].file)}:{frames[-1].line}"))
+
+
+def _numbered(metadata: Any, name: str) -> int:
+    """Adds a name to one of a plane's tables of metadata, and returns its number. They count from 1."""
+    number = len(metadata) + 1
+    metadata[number].id, metadata[number].name = number, name
+    return number

@@ -16,6 +16,10 @@ MOST_GROWTH = 100  # Times an archive's size. Weights hardly compress, and a gra
 MOST_FILE_BYTES = 2 << 30  # Protocol buffers go no further.
 MOST_DOWNLOADED_BYTES = 64 << 30
 _BLOCK = 1 << 20  # Small, so that reading ahead fetches little of the weights that are skipped.
+PATIENCE_SECONDS = 30  # The wait for a connection, and for each next byte. A whole download may take any time.
+RETRY_SECONDS = (0.25, 0.5, 1, 2)
+_LONGEST_WAIT = 10
+_BUSY = (429, 500, 502, 503, 504)
 
 
 def is_web(path: str) -> bool:
@@ -58,11 +62,31 @@ def _remote(url: str) -> tuple[Any, str]:
     """fsspec's file system for a URL, and the path within it."""
     import fsspec
 
-    from .web import web_client
-
-    settings = {"get_client": web_client} if is_web(url) else {}
+    settings = {"get_client": _web_client} if is_web(url) else {}
     file_system, inner = fsspec.core.url_to_fs(url, **settings)
     return file_system, inner
+
+
+async def _web_client(**settings: Any) -> Any:
+    """An aiohttp session that honours proxy variables and retries a busy server. The user's `settings` win."""
+    import aiohttp
+
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=PATIENCE_SECONDS, sock_read=PATIENCE_SECONDS)
+    defaults: dict[str, Any] = {"timeout": timeout, "trust_env": True, "middlewares": (_retrying,)}
+    return aiohttp.ClientSession(**defaults | settings)
+
+
+async def _retrying(request: Any, send: Any) -> Any:
+    import asyncio
+
+    for wait in RETRY_SECONDS:
+        response = await send(request)
+        if response.status not in _BUSY:
+            return response
+        asked = response.headers.get("Retry-After", "")
+        response.release()
+        await asyncio.sleep(min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else wait)
+    return await send(request)
 
 
 def url_exists(url: str) -> bool:

@@ -54,13 +54,12 @@ def _ancestors(graph: Any, names: list[str]) -> set[str]:
 
 def _drop_unused_functions(graph: Any, keep_twins: bool) -> None:
     """Removes the functions that nothing calls. A SavedModel has many, and TensorFlow is slow to import them."""
-    twins = [
-        function.signature.name for function in graph.library.function if keep_twins and _HAS_TWIN in function.attr
-    ]
+    functions = graph.library.function
+    twins = [function.signature.name for function in functions if keep_twins and _HAS_TWIN in function.attr]
     used = _called_from(graph, _callees(graph.node) + twins)
-    for place in reversed(range(len(graph.library.function))):
-        if graph.library.function[place].signature.name not in used:
-            del graph.library.function[place]
+    for place in reversed(range(len(functions))):
+        if functions[place].signature.name not in used:
+            del functions[place]
     graph.library.ClearField("gradient")
 
 

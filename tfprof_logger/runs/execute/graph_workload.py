@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from tensorboard.compat.proto import meta_graph_pb2, variable_pb2
@@ -21,9 +20,10 @@ def saved_workload(message: Any, file: str, step: Step) -> Workload:
     if not hasattr(message, "graph_def"):
         return Workload(message.SerializeToString(), [Step(_initialisers(message), {})], step)
     folder = os.path.dirname(os.path.abspath(file))
+    packed = [meta_graph_pb2.AssetFileDef.FromString(each.value) for each in _collection(message, "saved_model_assets")]
     assets = {
         asset.tensor_info.name: os.path.join(folder, "assets", os.path.basename(asset.filename))
-        for asset in _assets(message)
+        for asset in (*message.asset_file_def, *packed)
     }
     checkpoints = (os.path.join(folder, "variables", "variables"), os.path.abspath(file.removesuffix(".meta")))
     checkpoint = next((prefix for prefix in checkpoints if file and os.path.isfile(prefix + ".index")), None)
@@ -75,12 +75,6 @@ def _initialisers(graph_def: Any) -> list[str]:
     """Finds the variables' initialisers by their names, because a bare GraphDef does not list them."""
     assigning = (node for node in graph_def.node if node.op in ("Assign", "AssignVariableOp") and node.input)
     return [node.name for node in assigning if node.name == f"{node.input[0]}/Assign"]
-
-
-def _assets(meta_graph: meta_graph_pb2.MetaGraphDef) -> Iterator[meta_graph_pb2.AssetFileDef]:
-    yield from meta_graph.asset_file_def
-    for packed in _collection(meta_graph, "saved_model_assets"):
-        yield meta_graph_pb2.AssetFileDef.FromString(packed.value)
 
 
 def _main_ops(meta_graph: meta_graph_pb2.MetaGraphDef) -> list[str]:

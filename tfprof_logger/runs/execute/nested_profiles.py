@@ -28,9 +28,8 @@ class ProfiledCall:
         self._profiler = cProfile.Profile(**options)
         self._inner: pstats.Stats | None = None
         self.outer: ProfiledCall | None = getattr(_THREAD, "call", None)
-        self.resume = partial(
-            self._profiler.enable, **{k: options[k] for k in ("subcalls", "builtins") if k in options}
-        )
+        switches = {key: options[key] for key in ("subcalls", "builtins") if key in options}
+        self.resume = partial(self._profiler.enable, **switches)
         self.stop = partial(self._profiler.disable)
 
     def can_start(self) -> bool:

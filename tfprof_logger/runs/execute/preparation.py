@@ -54,7 +54,7 @@ def _loaded_call(folder: str) -> Any:
     return trace
 
 
-def graph_workload(
+def fed_workload(
     model: Model, program: Program, tables: Tables, given: Mapping[str, Any], values: Mapping[str, Any], run: list[str]
 ) -> Workload:
     """The workload of a model that is fed by name. `run` names the outputs and ops to run."""

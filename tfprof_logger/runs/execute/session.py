@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from time import perf_counter_ns
 from typing import Any, NamedTuple
 
@@ -56,8 +57,7 @@ def _events(tf: Any, job: Job) -> Events:
         except ValueError as error:
             raise ProfileError(f"TensorFlow cannot load the model: {error}") from error
     full_trace = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE)
-    session = v1.Session(graph=graph, config=config)
-    try:
+    with closing(v1.Session(graph=graph, config=config)) as session:  # Entering it would make it the default.
         yield _settings(tf)
         for fetches, feeds in setup:
             session.run(fetches, feeds)
@@ -69,8 +69,6 @@ def _events(tf: Any, job: Job) -> Events:
             if number >= -1:
                 run(*step.feeds.values(), options=full_trace, run_metadata=(trace := v1.RunMetadata()))
             yield None if number < 0 else Sample(latency, trace.SerializeToString())
-    finally:
-        session.close()
     if job.find_peaks:
         yield measured_peaks(config.SerializeToString())
 

@@ -115,7 +115,7 @@ def watching_new_ops(watch: Callable[[int], None]) -> Iterator[None]:
 
 def only_trace(function: Any) -> Any:
     """The concrete function of a `tf.function` that has been traced exactly once, or None."""
-    traces = getattr(function, "_list_all_concrete_functions", list)()
+    traces: list[Any] = getattr(function, "_list_all_concrete_functions", list)()
     return traces[0] if len(traces) == 1 else None
 
 

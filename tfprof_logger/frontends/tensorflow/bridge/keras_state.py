@@ -18,13 +18,19 @@ def inner_layers(layer: Any) -> list[Any]:
     return list(flatten(include_self=False, recursive=False) if flatten else getattr(layer, "layers", ()))
 
 
-def with_idf_weights(layer: Any) -> Any:
-    """A lookup that weighs its tokens cannot be called until it has weights. One, broadcast, costs the same."""
-    if getattr(layer, "output_mode", None) == "tf_idf" and not hasattr(layer, "idf_weights_const"):
-        layer.idf_weights_const = tensorflow().ones([1])
+def layer_tree(layer: Any) -> Iterator[Any]:
+    """A layer and those inside it, at any depth."""
+    yield layer
     for inner in inner_layers(layer):
-        with_idf_weights(inner)
-    return layer
+        yield from layer_tree(inner)
+
+
+def with_idf_weights(model: Any) -> Any:
+    """A lookup that weighs its tokens cannot be called until it has weights. One, broadcast, costs the same."""
+    for layer in layer_tree(model):
+        if getattr(layer, "output_mode", None) == "tf_idf" and not hasattr(layer, "idf_weights_const"):
+            layer.idf_weights_const = tensorflow().ones([1])
+    return model
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from tfprof_logger.frontends.tensorflow.bridge.graphs import watching_new_ops
 from tfprof_logger.frontends.tensorflow.bridge.keras_state import random_state_kept, with_idf_weights
 from tfprof_logger.frontends.tensorflow.bridge.variables import without_storage
 from tfprof_logger.frontends.tensorflow.live.objects import LiveModel
-from tfprof_logger.frontends.tensorflow.live.tracing import reason
+from tfprof_logger.frontends.tensorflow.live.tracing import gist
 from tfprof_logger.ir.program import Program
 from tfprof_logger.storage.diagnosis import refusal
 from .safety import check_config, mappings_in
@@ -46,7 +46,7 @@ class KerasFile(Model):
         except ProfileError:
             raise
         except Exception as error:  # The layers run on whatever settings the file gave them.
-            problem = f"holds a model that fails when called: {reason(error)}. Export a SavedModel"
+            problem = f"holds a model that fails when called: {gist(error)}. Export a SavedModel"
             raise refusal(self.path, problem) from error
         return with_copies_merged(program, self.model, self._shared)
 
@@ -58,7 +58,8 @@ def from_config_file(file: ModelFile) -> KerasFile:
         raise refusal(name, f"has a configuration of over {MOST_CONFIG_BYTES >> 20} MiB, the limit. Export the model")
     tensorflow(f"Reading {name}")
     text = file.stream.read(size)
-    model = _model(text, name, is_keras_2=b'"batch_input_shape"' in text or b'"tf_keras' in text, is_hdf5=False)
+    is_keras_2 = b'"batch_input_shape"' in text or b'"tf_keras' in text
+    model = _rebuilt_model(text, name, is_keras_2, is_hdf5=False)
     try:
         return KerasFile(model, copies_by_id(json.loads(text), model) if b"shared_object_id" in text else Copies())
     except _MALFORMED:
@@ -75,7 +76,7 @@ def from_hdf5(opened: ModelFile) -> KerasFile:
             if text is None:
                 raise refusal(name, "holds weights or data but no model. Save it with model.save(), not save_weights()")
             tensorflow(f"Reading {name}")
-            model = _model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True)
+            model = _rebuilt_model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True)
             return KerasFile(model, copies_by_value(file, model))
     except ProfileError:
         raise
@@ -93,7 +94,7 @@ def _uncompiled(item: dict[str, Any]) -> Any:
     return item
 
 
-def _model(text: Any, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
+def _rebuilt_model(text: str | bytes, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
     try:
         config = dict(json.loads(text, object_hook=_with_tuples if is_hdf5 else _uncompiled))
     except (RecursionError, TypeError, ValueError):
@@ -114,7 +115,7 @@ def _model(text: Any, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
         raise
     except Exception as error:  # Keras raises any class for a configuration that it cannot follow.
         remedy = "Run: pip install tf-keras" if is_keras_2 and hasattr(keras, "ops") else "Export it as a SavedModel"
-        raise refusal(name, f"cannot be rebuilt by Keras {keras.__version__}: {reason(error)}. {remedy}") from error
+        raise refusal(name, f"cannot be rebuilt by Keras {keras.__version__}: {gist(error)}. {remedy}") from error
 
 
 @contextmanager

@@ -25,16 +25,8 @@ _ARITHMETIC = re.compile(
     r"tensorflow\.python\.(framework\.(ops|tensor_conversion)|ops\.(gen_)?"
     r"(array|bitwise|clip|image|linalg|manip|math|nn|ragged|random|signal|sort|sparse|spec|string|tensor_))"
 )
-_KINDS = (
-    "Layer",
-    "Operation",
-    "Initializer",
-    "Regularizer",
-    "Constraint",
-    "DTypePolicy",
-    "Policy",
-    "Quantizer",
-    "QuantizationConfig",
+_HARMLESS_BASE = re.compile(
+    r"Layer|Operation|Initializer|Regularizer|Constraint|DTypePolicy|Policy|Quantizer|QuantizationConfig"
 )
 _OLD_NAMES = ("BatchNormalizationV1", "BatchNormalizationV2", "LSTMCellV1", "GRUCellV1")  # Keras maps these to its own.
 _REMEDY = "If you trust it, load it with Keras yourself and pass the model to tfprof_logger.profile(), or export it"
@@ -66,7 +58,7 @@ def _unsafe(name: str, problem: str) -> ProfileError:
 def _check_object(item: dict[str, Any], keras: Any, name: str) -> None:
     kind, module, settings = str(item["class_name"]), item.get("module"), item.get("config")
     function = settings.get("function") if isinstance(settings, dict) else None
-    if _RUN_CODE.fullmatch(kind) or (kind == "Lambda" and not _names_function(settings)):
+    if _RUN_CODE.fullmatch(kind) or (kind == "Lambda" and not _names_function(settings, function)):
         raise _unsafe(name, f"holds code (a {kind.replace('__lambda__', 'Lambda')} layer)")
     if _PLAIN_DATA.fullmatch(kind) and not module:
         return
@@ -89,9 +81,8 @@ def _check_object(item: dict[str, Any], keras: Any, name: str) -> None:
         )
 
 
-def _names_function(settings: Any) -> bool:
+def _names_function(settings: Any, function: object) -> bool:
     """Whether a Lambda layer refers to a function by name, which is then checked, and holds no bytecode."""
-    function = settings.get("function") if isinstance(settings, dict) else None
     is_named = isinstance(function, dict) and function.get("class_name") == "function"
     return is_named and not any(key.endswith("_type") for key in settings)  # Those mark Keras 2's stored code.
 
@@ -115,4 +106,4 @@ def _is_own_class(keras: Any, module: Any, kind: str) -> bool:
         found = getattr(import_module(keras.__name__ + module.removeprefix("tf_").removeprefix("keras")), kind, None)
     except ImportError:
         return False
-    return isinstance(found, type) and any(base.__name__ in _KINDS for base in found.__mro__)
+    return isinstance(found, type) and any(_HARMLESS_BASE.fullmatch(base.__name__) for base in found.__mro__)

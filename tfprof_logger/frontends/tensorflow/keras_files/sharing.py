@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tfprof_logger.errors import listing
-from tfprof_logger.frontends.tensorflow.bridge.keras_state import inner_layers
+from tfprof_logger.frontends.tensorflow.bridge.keras_state import inner_layers, layer_tree
 from tfprof_logger.frontends.tensorflow.live.keras_objects import handle_key, tf_variable, weights_of
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.program import Program, VariableRow
@@ -22,9 +22,7 @@ class Copies(NamedTuple):
 
 def copies_by_id(config: Any, model: Any) -> Copies:
     """Of the layers that the configuration of a .keras file marks with one id."""
-    marks: dict[
-        str, list[tuple[str, object]]
-    ] = {}  # By a layer's name: the outermost layer around each copy, and its id.
+    marks: dict[str, list[tuple[str, object]]] = {}  # By a layer's name: each copy's outermost layer and id.
     for outer in config["config"].get("layers", ()):
         for item in mappings_in(outer):
             if "class_name" in item and isinstance(item.get("config"), dict) and "name" in item["config"]:
@@ -37,17 +35,11 @@ def copies_by_id(config: Any, model: Any) -> Copies:
         ids |= {(outer, name): lone if mark is None else mark for outer, mark in copies}
     found: dict[object, list[Any]] = {}
     for outer in inner_layers(model):
-        for layer in _with_inner_layers(outer):
+        for layer in layer_tree(outer):
             if (mark := ids.get((outer.name, layer.name))) is not None and layer.built:
-                for place, (variable, _, _) in enumerate(weights_of(layer)):
-                    found.setdefault((layer.name, str(mark), place), []).append(variable)
+                for place, weight in enumerate(weights_of(layer)):
+                    found.setdefault((layer.name, str(mark), place), []).append(weight.variable)
     return Copies(list(found.values()))
-
-
-def _with_inner_layers(layer: Any) -> Iterator[Any]:
-    yield layer
-    for inner in inner_layers(layer):
-        yield from _with_inner_layers(inner)
 
 
 def copies_by_value(file: Any, model: Any) -> Copies:
@@ -83,7 +75,7 @@ def copies_by_value(file: Any, model: Any) -> Copies:
 
 def _are_twins(layers: Sequence[Any], equal_weights: int) -> bool:
     """Whether these are models side by side, all of whose weights are equal. Keras never makes up one name twice."""
-    inner = [each for layer in layers for each in _with_inner_layers(layer) if each is not layer and each.weights]
+    inner = [each for layer in layers for each in layer_tree(layer) if each is not layer and each.weights]
     if any(re.sub(r"_\d+$|_", "", each.name) == type(each).__name__.lower() for each in inner):
         return False
     names = {each.name for each in inner}
@@ -109,7 +101,7 @@ def _first_values(group: Any, weight: str) -> tuple[float, ...]:
 
 def with_copies_merged(program: Program, model: Any, copies: Copies) -> Program:
     """The program of a rebuilt model, with one row for all copies of each weight."""
-    keys = dict.fromkeys(handle_key(variable) for variable, _, _ in weights_of(model))
+    keys = dict.fromkeys(handle_key(weight.variable) for weight in weights_of(model))
     rows, originals = dict(zip(keys, program.weights or (), strict=True)), dict[int, VariableRow]()
     for variables in copies.of_weights:
         alike = [rows[key] for key in map(handle_key, variables) if key in rows]

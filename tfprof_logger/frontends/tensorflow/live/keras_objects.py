@@ -23,6 +23,12 @@ class Role(NamedTuple):
     parameter: bool
 
 
+class Weight(NamedTuple):
+    variable: Any
+    name: str
+    trainable: bool
+
+
 def is_keras(source: Any) -> bool:
     """A model or layer of Keras 2 or 3, whichever package it comes from. One that is not built has no weights yet."""
     return hasattr(source.__class__, "count_params") and hasattr(source.__class__, "trainable_weights")
@@ -38,13 +44,13 @@ def handle_key(variable: Any) -> int:
     return id(getattr(variable, "values", [variable])[0].handle)
 
 
-def weights_of(source: Any) -> list[tuple[Any, str, bool]]:
+def weights_of(source: Any) -> list[Weight]:
     """A Keras model's variables as `count_params` sees them, each with its name and whether it is trained."""
     if not is_keras(source):
         return []
     trained = {id(weight) for weight in source.trainable_weights}
     return [
-        (tf_variable(weight), getattr(weight, "path", weight.name).removesuffix(":0"), id(weight) in trained)
+        Weight(tf_variable(weight), getattr(weight, "path", weight.name).removesuffix(":0"), id(weight) in trained)
         for weight in source.weights
         if hasattr(weight, "assign")  # Keras 2 lists vocabularies among the weights.
     ]
@@ -123,11 +129,10 @@ def _roles(item: Any) -> Iterator[tuple[int, Role]]:
     with suppress(AttributeError, ValueError):  # A model that is not built, or belongs to another backend.
         weights = [] if _keeps_state(item) else weights_of(item)
         variables = item.variables if isinstance(item.variables, (list, tuple)) else item.variables()
-        held = [
-            v for v in (*variables, *(vars(item).values() if _keeps_state(item) else ())) if hasattr(type(v), "assign")
-        ]
-        yield from ((handle_key(tf_variable(variable)), Role(False, False)) for variable in held)
-        yield from ((handle_key(variable), Role(trained, True)) for variable, _, trained in weights)
+        attributes = vars(item).values() if _keeps_state(item) else ()
+        held = [each for each in (*variables, *attributes) if hasattr(type(each), "assign")]
+        yield from ((handle_key(tf_variable(variable)), Role(trainable=False, parameter=False)) for variable in held)
+        yield from ((handle_key(weight.variable), Role(weight.trainable, parameter=True)) for weight in weights)
 
 
 def layer_types(owners: Iterable[Any]) -> dict[str, str]:

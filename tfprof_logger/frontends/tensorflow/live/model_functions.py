@@ -10,7 +10,7 @@ from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from .keras_objects import handle_key, is_keras, tf_variable, untrained
 
 
-def step_of(source: Any, examples: Sequence[Any], training: bool) -> Any:
+def model_function(source: Any, examples: Sequence[Any], training: bool) -> Any:
     tf = tensorflow()
     mode = {"training": training} if is_keras(source) else {}
 
@@ -39,8 +39,8 @@ def step_of(source: Any, examples: Sequence[Any], training: bool) -> Any:
     return tf.function(with_gradients if training else forward)
 
 
-def check_gradients(traced_step: Any) -> None:
-    gradients = traced_step.structured_outputs[1]
+def check_gradients(concrete: Any) -> None:
+    gradients = concrete.structured_outputs[1]
     if gradients and all(gradient is None for gradient in gradients):
         raise ProfileError(
             "With training=True no gradient reaches any weight, as when a model ends in argmax. "

@@ -30,11 +30,8 @@ class LiveModel(Model):
 
     def program(self, invocation: Invocation) -> Program:
         source, signature, examples = self._source, invocation.signature, invocation.examples
-        if (
-            hasattr(source, "signatures")
-            and not is_keras(source)
-            and (signature or not (examples and callable(source)))
-        ):
+        is_loaded_model = hasattr(source, "signatures") and not is_keras(source)
+        if is_loaded_model and (signature or not (examples and callable(source))):
             source = _loaded_signature(source.signatures, signature) or source
         elif signature is not None:
             kind = type(source).__name__
@@ -52,7 +49,7 @@ def _graph_program(graph: Any, invocation: Invocation) -> Program:
 
 
 def _traced_program(source: Any, invocation: Invocation) -> Program:
-    signature, examples, training, options, _, stacks = invocation
+    examples = invocation.examples
     if isinstance(source, type):
         raise ProfileError(f"{source.__name__} is a class. Pass an instance of it, such as {source.__name__}().")
     if not callable(source):
@@ -60,13 +57,13 @@ def _traced_program(source: Any, invocation: Invocation) -> Program:
             f"An object of type {type(source).__name__} cannot be profiled. "
             "Pass a path, a tf.Graph, a GraphDef, a function or a Keras model."
         )
-    traced = trace(source, examples, training, options)
+    traced = trace(source, examples, invocation.training, invocation.options)
     model = getattr(source, "__self__", source)  # A method, such as `train_step`, has its model's weights.
-    weights = {handle_key(v): variable_row(v, name, trainable) for v, name, trainable in weights_of(model)}
+    weights = {handle_key(weight.variable): variable_row(*weight) for weight in weights_of(model)}
     graph = traced.function.graph
     optimiser = None if model is source else getattr(model, "optimizer", None)
     owners, roles = ([model, optimiser], {}) if weights else owners_of(graph, source, examples)
-    program = function_program(graph, stacks, weights, roles)
+    program = function_program(graph, invocation.stacks, weights, roles)
     given = example_tensors(source, examples, len(program.inputs))
     inputs = dict(program.inputs)
     if len(given) == len(inputs):
@@ -82,7 +79,7 @@ def _traced_program(source: Any, invocation: Invocation) -> Program:
     name = str(getattr(named, "__name__", None) or getattr(named, "name", None) or type(source).__name__)
     return program._replace(
         name=name,
-        signature=signature,
+        signature=invocation.signature,
         inputs=described_inputs(inputs, graph, traced.input_names),
         weights=list(weights.values()),
         live=traced.function,

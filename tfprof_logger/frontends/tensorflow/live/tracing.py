@@ -15,7 +15,7 @@ from tfprof_logger.frontends.tensorflow.bridge.graphs import only_trace
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.options import Options
 from .keras_objects import is_keras
-from .model_functions import check_gradients, step_of
+from .model_functions import check_gradients, model_function
 from .traced_sizes import with_batch, with_shapes
 
 _LONGEST_REASON = 200
@@ -70,7 +70,7 @@ def trace(source: Any, examples: Sequence[Any], training: bool, options: Options
             "profile(function, example), or write_op_log(function, log_dir, inputs=[example])."
         )
     names = names or _given_names(source, arguments)
-    function = step_of(source, examples, training) if is_keras(source) or training else source
+    function = model_function(source, examples, training) if is_keras(source) or training else source
     if not hasattr(function, "get_concrete_function"):
         function = tf.function(function)
     specs = batched = tf.nest.flatten(list(arguments))
@@ -93,11 +93,11 @@ def trace(source: Any, examples: Sequence[Any], training: bool, options: Options
         if (added := _ADDS_TABLE.search(str(error))) and int(added[1]) > int(added[3]):
             problem = f"The input needs {added[1]} positions, and the table that the model adds to it has {added[3]}."
         elif examples:
-            problem = f"The model cannot be traced with the example inputs: {reason(error)}. {_advice(error, examples)}"
+            problem = f"The model cannot be traced with the example inputs: {gist(error)}. {_advice(error, examples)}"
         elif options.shapes and is_keras(source):
-            problem = " ".join([f"The given shapes do not fit the model: {reason(error)}.", *map(_sentence, guesses)])
+            problem = " ".join([f"The given shapes do not fit the model: {gist(error)}.", *map(_sentence, guesses)])
         elif guesses:
-            problem = f"The model cannot be traced: {reason(error)}. {_sentence(guesses[0])}"
+            problem = f"The model cannot be traced: {gist(error)}. {_sentence(guesses[0])}"
         else:
             raise
         raise ProfileError(problem) from error
@@ -161,10 +161,10 @@ def _as_declared(example: Any, spec: Any) -> Any:
     try:
         return tf.convert_to_tensor(example, spec.dtype)
     except (TypeError, ValueError) as error:
-        raise ProfileError(f"An example input does not fit the function's signature: {reason(error)}.") from None
+        raise ProfileError(f"An example input does not fit the function's signature: {gist(error)}.") from None
 
 
-def reason(error: Exception) -> str:
+def gist(error: Exception) -> str:
     """The innermost of the messages that AutoGraph and Keras wrap around one another, without its colours."""
     text = re.sub(r"\x1b\[\d+m", "", str(error))
     inner = re.split(r"Exception encountered(?:: | when calling .*\n)|\n +\w+Error: ", text)[-1].strip()
@@ -205,7 +205,9 @@ def _keras_arguments(model: Any, examples: list[Any]) -> tuple[list[Any], list[s
     if isinstance(model, getattr(keras, "Layer", ())) and keras and keras.backend.backend() != "tensorflow":
         raise ProfileError(f"Keras is running on {keras.backend.backend()}. Set KERAS_BACKEND=tensorflow to profile.")
     if inputs := getattr(model, "inputs", None) if getattr(model, "built", True) else None:
-        structure = model.input if len(inputs) > 1 or isinstance(_input_of(model), dict) else inputs[0]
+        structure = model.input if len(inputs) > 1 else inputs[0]
+        with suppress(AttributeError, ValueError):  # A Sequential of Keras 3 has no `input` until it is called.
+            structure = model.input if isinstance(model.input, dict) else structure
         names = [tensor.name.partition(":")[0] for tensor in tf.nest.flatten(structure)]
         if len(examples) == len(inputs) > 1:  # profile(model, a, b) for model([a, b])
             examples = [tf.nest.pack_sequence_as(structure, examples)]
@@ -226,13 +228,6 @@ def _keras_arguments(model: Any, examples: list[Any]) -> tuple[list[Any], list[s
         f"The model '{model.name}' does not declare its inputs. Pass example inputs or tf.TensorSpecs: "
         "profile(model, example), or write_op_log(model, log_dir, inputs=[example])."
     )
-
-
-def _input_of(model: Any) -> Any:
-    try:
-        return model.input
-    except (AttributeError, ValueError):  # A Sequential of Keras 3 that has never been called.
-        return None
 
 
 def _keras_spec(tensor: Any) -> Any:
