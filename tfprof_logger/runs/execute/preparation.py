@@ -28,7 +28,7 @@ from .workload import Step, Workload
 
 
 def runnable(model: Model, signature: str | None) -> Model:
-    """The model with its weights, which counting a file leaves unread."""
+    """The model with its weights loaded. Counting a file does not read them."""
     if isinstance(model, KerasFile):
         keras = import_module(type(model.model).__module__.partition(".")[0])
         try:
@@ -45,12 +45,12 @@ def runnable(model: Model, signature: str | None) -> Model:
 
 
 def _loaded_call(folder: str) -> Any:
-    """A SavedModel's traced call that is not for training. It holds on to the model, which owns its variables."""
+    """Loads a SavedModel, and returns the trace of its `__call__` that is not for training."""
     tf = tensorflow("Measuring")
     loaded = tf.saved_model.load(folder)
     traces = getattr(loaded, CALL).concrete_functions
     trace = min(traces, key=lambda f: sum(item is True for item in tf.nest.flatten(f.structured_input_signature)))
-    trace.model = loaded
+    trace.model = loaded  # The model owns the variables, so it must outlive this call.
     return trace
 
 
@@ -96,6 +96,7 @@ def traced_workload(
 
 
 def _arrays(tables: Tables, given: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The data for each input: from `values`, else the given example, else made up."""
     arrays = {}
     for name, tensor in tables.inputs.items():
         value = given_for(name, values)

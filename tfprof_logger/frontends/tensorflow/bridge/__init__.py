@@ -19,7 +19,7 @@ def is_loaded() -> bool:
 
 
 def tensorflow(purpose: str = "This") -> Any:
-    """The `tensorflow` module. `purpose` starts the sentence that says why it is needed."""
+    """Imports TensorFlow. If it is not installed, `purpose` is the subject of the error's "... needs TensorFlow"."""
     try:
         return import_module("tensorflow")
     except ModuleNotFoundError as error:
@@ -35,4 +35,5 @@ def eager_config() -> Any:
 
 
 def uses_onednn() -> bool:
+    """Whether TensorFlow runs its CPU kernels through oneDNN."""
     return bool(import_module("tensorflow.python.util._pywrap_util_port").IsMklEnabled())

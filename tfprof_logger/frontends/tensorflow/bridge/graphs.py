@@ -1,15 +1,20 @@
-"""What a live `tf.Graph` knows beyond its GraphDef: set shapes and Python stacks."""
+"""What a live `tf.Graph` knows beyond its GraphDef, such as shapes and Python stacks, and hooks into tracing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from tfprof_logger.frontends.tensorflow.attributes import shapes_in_file
 from tfprof_logger.ir.stacks import Frame, Stack
+
+
+class _Converted(NamedTuple):
+    traceback: Any
+    stack: Stack
 
 
 class _Stacks:
@@ -18,40 +23,41 @@ class _Stacks:
     def __init__(self) -> None:
         self.by_function: dict[str, dict[str, Stack]] = {}
         self._frames: dict[str, Frame] = {}
-        self._converted: dict[Any, tuple[Any, Stack]] = {}
+        self._converted: dict[object, _Converted] = {}
 
     def read(self, function: str, ops: Sequence[Any]) -> None:
-        """A large graph has few distinct stacks, in runs that repeat. Comparing one is far quicker than hashing it.
+        """Adds the stacks of a function's ops that have not been read yet.
 
-        So each is first compared with the one that followed when the same run last went by.
+        A large graph has few distinct stacks, in sequences that repeat, and comparing one is quicker than hashing it.
+        So each is first compared with the one that followed the previous op's stack the last time.
         """
         stacks = self.by_function.setdefault(function, {})
-        history: list[tuple[Any, Stack]] = []
+        history: list[_Converted] = []
         last_seen: dict[int, int] = {}
-        echo = 0
+        expected = 0  # The place in `history` of the likeliest next stack.
         for op in ops[len(stacks) :]:
             if (trace := op.traceback) is None:
                 stacks[op.name] = ()
                 continue
-            if echo < len(history) and trace == history[echo][0]:
-                known = history[echo]
+            if expected < len(history) and trace == history[expected].traceback:
+                known = history[expected]
             else:
                 known = self._convert(trace)
-                echo = last_seen.get(id(known), len(history))
+                expected = last_seen.get(id(known), len(history))
             last_seen[id(known)] = len(history)
             history.append(known)
-            stacks[op.name] = known[1]
-            echo += 1
+            stacks[op.name] = known.stack
+            expected += 1
 
-    def _convert(self, trace: Any) -> tuple[Any, Stack]:
-        """Fetching a frame is slow, but where a trace prints as a line for each, those say which we have already."""
+    def _convert(self, trace: Any) -> _Converted:
+        """Makes a stack of a traceback. Fetching a frame is slow, so frames are reused by the text they print as."""
         text = repr(trace)
-        is_listed = text.startswith("File ") and text.count("\n") + 1 == len(trace)
+        is_listed = text.startswith("File ") and text.count("\n") + 1 == len(trace)  # A line for each frame.
         key, frames = text if is_listed else trace, self._frames
         if (known := self._converted.get(key)) is None:
             lines = enumerate(text.split("\n"))
             shared = (frames.get(line) or frames.setdefault(line, _frame(trace[at])) for at, line in lines)
-            known = self._converted[key] = trace, tuple(shared if is_listed else map(_frame, trace))
+            known = self._converted[key] = _Converted(trace, tuple(shared if is_listed else map(_frame, trace)))
         return known
 
 
@@ -77,6 +83,7 @@ class LiveOps:
         return self._graphs[function]
 
     def shapes(self, function: str, node: Any) -> Sequence[Any]:
+        """The TensorShapeProtos of a node's outputs, with what `set_shape` has told the live op."""
         graph = self._graph(function)
         try:
             op = graph and graph.get_operation_by_name(node.name)
@@ -103,7 +110,7 @@ def watching_new_ops(watch: Callable[[int], None]) -> Iterator[None]:
     """Calls `watch` with the number of outputs of each op that this thread makes."""
     callbacks = import_module("tensorflow.python.framework.op_callbacks")
 
-    def callback(op_type: str, inputs: Any, attributes: Any, outputs: Any, *_: Any, **__: Any) -> None:
+    def callback(op_type: str, inputs: Any, attributes: Any, outputs: Any, *_: object, **__: object) -> None:
         watch(len(outputs))
 
     callbacks.add_op_callback(callback)

@@ -13,7 +13,7 @@ from . import tensorflow
 
 
 def inner_layers(layer: Any) -> list[Any]:
-    """Only a Model lists its layers in public."""
+    """The layers directly inside a layer. Only a Model lists them in public."""
     flatten = getattr(layer, "_flatten_layers", None)
     return list(flatten(include_self=False, recursive=False) if flatten else getattr(layer, "layers", ()))
 
@@ -26,7 +26,7 @@ def layer_tree(layer: Any) -> Iterator[Any]:
 
 
 def with_idf_weights(model: Any) -> Any:
-    """A lookup that weighs its tokens cannot be called until it has weights. One, broadcast, costs the same."""
+    """Gives each TF-IDF lookup a stand-in weight, without which it cannot be called. The count is the same."""
     for layer in layer_tree(model):
         if getattr(layer, "output_mode", None) == "tf_idf" and not hasattr(layer, "idf_weights_const"):
             layer.idf_weights_const = tensorflow().ones([1])
@@ -35,7 +35,7 @@ def with_idf_weights(model: Any) -> Any:
 
 @contextmanager
 def random_state_kept() -> Iterator[None]:
-    """Keras draws a seed for each initialiser and dropout layer that it builds. This gives those draws back."""
+    """Restores the random generators on exit. Keras draws a seed for each initialiser and dropout that it builds."""
     backends = (sys.modules.get(f"{name}.src.backend") for name in ("keras", "tf_keras"))
     seeded = (getattr(getattr(backend, "_SEED_GENERATOR", None), "generator", None) for backend in backends)
     context = import_module("tensorflow.python.eager.context").context()
@@ -49,6 +49,6 @@ def random_state_kept() -> Iterator[None]:
 
 
 def steps_per_call(model: Any) -> int:
-    """Keras 2 keeps the number in a variable, which it lowers for the end of an epoch."""
+    """The steps in one call of the train function. Keras 2 keeps a variable, which it lowers as an epoch ends."""
     variable = getattr(model, "_steps_per_execution", None)
     return int(model.steps_per_execution if variable is None else variable)

@@ -1,4 +1,4 @@
-"""One op alone in a graph with the shapes that the walk resolved, for code that wants a `tf.Graph`."""
+"""Rebuilds one op in a `tf.Graph` of its own, with the shapes that the walk found, for code that needs a graph."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from .registry import registered_op_def
 
 
 def _stand_in(tf: Any, tensor: Tensor, name: str) -> Any:
+    """Adds a constant, a variable's handle or a placeholder with all that is known of a tensor."""
     dtype, shape = tf.as_dtype(tensor.dtype or dtypes.FLOAT32), plain_dims(tensor.dims)
     if is_settled(tensor):
         return tf.constant([dtype.as_numpy_dtype(number) for number in tensor.value or ()], dtype, shape, name=name)
@@ -25,7 +26,7 @@ def _stand_in(tf: Any, tensor: Tensor, name: str) -> Any:
 
 
 def _rebuilt(tf: Any, op: Op, proto: Any) -> tuple[Any, Any, Any]:
-    """The graph, a NodeDef that reads its stand-ins, and the op itself if TensorFlow accepts it."""
+    """A new graph, the op's NodeDef with stand-ins for inputs, and the op in it, or None if TensorFlow refuses it."""
     graph, node = tf.Graph(), tf.compat.v1.NodeDef.FromString(proto.SerializeToString())
     node.ClearField("input")
     node.ClearField("device")
@@ -43,11 +44,11 @@ def _rebuilt(tf: Any, op: Op, proto: Any) -> tuple[Any, Any, Any]:
 
 
 def infer_shapes(op: Op, proto: Any) -> list[Dims]:
-    """What TensorFlow's shape function makes of an op. Nothing, if it has none or is not installed."""
+    """An op's output shapes by TensorFlow's shape function. Empty if there is none, or no TensorFlow."""
     could_know = op.type in standard_op_defs() and "PyFunc" not in op.type
     if not (is_loaded() or (could_know and is_installed())):
         return []
-    built = _rebuilt(tensorflow(), op, proto)[2]
+    _, _, built = _rebuilt(tensorflow(), op, proto)
     origin = Origin("rule", op.name)
     return [dims_from_proto(output.shape.as_proto(), origin) for output in built.outputs] if built else []
 

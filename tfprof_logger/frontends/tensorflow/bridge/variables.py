@@ -1,4 +1,4 @@
-"""Variables with no values, and the containers in which TensorFlow tracks variables."""
+"""Makes variables that hold no values, and sees through the wrappers in which TensorFlow keeps variables."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def without_storage() -> Any:
     return tf.variable_creator_scope(create)
 
 
-def first_copy(handle: Any) -> Any:
+def first_copy(handle: object) -> Any:
     """The first replica's variable, if this is the handle of any copy of a mirrored one. Otherwise None."""
     container = getattr(handle, "_distributed_container", None)
     mirrored = container and container()
@@ -39,5 +39,5 @@ def first_copy(handle: Any) -> Any:
 
 
 def unwrapped_class(kind: type) -> type:
-    """To track variables, TensorFlow puts a module's tuples and dicts in proxies that are no subclasses of them."""
+    """`tuple` or `dict` for the proxy in which a `tf.Module` tracks one, and any other class as it is."""
     return {"_TupleWrapper": tuple, "_DictWrapper": dict}.get(kind.__name__, kind)

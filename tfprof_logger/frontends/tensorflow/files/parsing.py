@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import Any
 
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -18,7 +18,7 @@ from tfprof_logger.storage.text import decoded, decoded_lines
 from .slimming import MOST_GRAPH_BYTES, Slimmer
 
 SLIMMED_ABOVE = 16 << 20
-_ALWAYS_PARSED = 4 << 20
+_ALWAYS_PARSED = 4 << 20  # Bytes of text, however small the archive that holds them.
 _BYTES_A_LINE = 16  # Charged on top of its length, so that empty lines count too.
 _LARGE_LINE = 20_000  # Above any constant whose value the analysis reads.
 _CONSTANT_LINE = re.compile(r'\s*tensor_content: ".*"\s*')
@@ -28,23 +28,23 @@ _FIRST_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
 
 def graph_message(file: ModelFile) -> Any:
     """The message in a file. Its large constants are left out unless they are asked for."""
-    stream, size, stored, name, _, head, _, constants = file
+    size, name, head = file.size, file.name, file.head
     start = _FIRST_FIELD.match(decoded(head, "replace"))
     text_kind = next((kind for kind in _KINDS if start and start[1] in kind.DESCRIPTOR.fields_by_name), None)
     if size > MOST_FILE_BYTES and (text_kind or head.startswith((b"\x08", b"\x0a", b"\x12"))):
         raise refusal(name, f"is over {MOST_FILE_BYTES >> 30} GiB, the limit for a graph. Export it as a SavedModel")
-    if text_kind:
-        room = MOST_FILE_BYTES if constants else min(MOST_GRAPH_BYTES, max(_ALWAYS_PARSED, MOST_GROWTH * stored))
-        message = _from_text(_text(stream, room, name, constants), text_kind(), name, head)
-    else:
-        message = _from_binary(stream, size, name, constants) if size <= MOST_FILE_BYTES else None
+    if size > MOST_FILE_BYTES:
+        raise not_a_model(name, head)
+    message = _from_text(file, text_kind()) if text_kind else _from_binary(file)
     if message is None or not _holds_ops(message):
         raise not_a_model(name, head)
     return message
 
 
-def _from_binary(stream: IO[bytes], size: int, name: str, constants: bool) -> Any:
-    whole = stream.read(size) if constants or size <= SLIMMED_ABOVE else None
+def _from_binary(file: ModelFile) -> Any:
+    """Parses a file as each kind of message, first the one that its name suggests. None if it is none of them."""
+    stream, size, name = file.stream, file.size, file.name
+    whole = stream.read(size) if file.constants or size <= SLIMMED_ABOVE else None
     likely = SavedModel if name.endswith("saved_model.pb") else MetaGraphDef if name.endswith(".meta") else GraphDef
     for kind in sorted(_KINDS, key=lambda kind: kind is not likely):
         stream.seek(0)
@@ -57,33 +57,35 @@ def _from_binary(stream: IO[bytes], size: int, name: str, constants: bool) -> An
     return None
 
 
-def _text(stream: IO[bytes], room: int, name: str, constants: bool) -> str:
-    """Parsing text is slow, so its amount is checked first."""
+def _limited_text(file: ModelFile) -> str:
+    """A file's text, without large constants unless they are wanted. Parsing is slow, so too much is refused."""
+    room = MOST_FILE_BYTES if file.constants else min(MOST_GRAPH_BYTES, max(_ALWAYS_PARSED, MOST_GROWTH * file.stored))
     lines, left = [], room
-    for line in decoded_lines(stream):
-        is_large = len(line) > _LARGE_LINE and not constants and _CONSTANT_LINE.fullmatch(line)
+    for line in decoded_lines(file.stream):
+        is_large = len(line) > _LARGE_LINE and not file.constants and _CONSTANT_LINE.fullmatch(line)
         lines.append('tensor_content: "?"\n' if is_large else line)
         left -= len(lines[-1]) + _BYTES_A_LINE
         if left < 0:
             limit = f"{room >> 20} MiB of text besides its constants, the limit for a file of its size"
-            raise refusal(name, f"holds over {limit}. Unpack it if it is packed, or save it in binary")
+            raise refusal(file.name, f"holds over {limit}. Unpack it if it is packed, or save it in binary")
     return "".join(lines)
 
 
-def _from_text(text: str, message: Any, name: str, head: bytes) -> Any:
+def _from_text(file: ModelFile, message: Any) -> Any:
     from google.protobuf import empty_pb2, text_format
 
     # Text spells out the messages in an Any, under TensorFlow's type names. No count needs them, so all are Empty.
     types: Any = SimpleNamespace(FindMessageTypeByName=lambda _: empty_pb2.Empty.DESCRIPTOR)
+    text = _limited_text(file)
     try:
         return text_format.Parse(text, message, allow_unknown_field=True, descriptor_pool=types)
     except (text_format.ParseError, ValueError, RecursionError) as error:
         line = error.GetLine() if isinstance(error, text_format.ParseError) else None
-        raise not_a_model(name, head, f"see line {line}" if line else "") from None
+        raise not_a_model(file.name, file.head, f"see line {line}" if line else "") from None
 
 
 def _holds_ops(message: Any) -> bool:
-    """Almost any message parses as any other, so success alone says little."""
+    """Whether a message has a plausible first op. Almost any bytes parse as any message, so that says little."""
     if hasattr(message, "meta_graphs"):
         return any(map(_holds_ops, message.meta_graphs))
     nodes = getattr(message, "graph_def", message).node

@@ -17,7 +17,7 @@ _REMEDY = "Save it again with signatures=, or with model.export()."
 
 
 def _plain(value: Any) -> Any:
-    """A StructuredValue in Python's terms. A tensor's name is left out: Keras traces one call under two names."""
+    """A StructuredValue as plain Python. It leaves out tensors' names, for Keras traces one call under two."""
     kind = value.WhichOneof("kind")
     held = getattr(value, kind or "none_value")
     if kind in ("list_value", "tuple_value"):
@@ -32,6 +32,7 @@ def _plain(value: Any) -> Any:
 
 
 def _is_training(spec: Any, arguments: Any) -> bool:
+    """Whether a trace's arguments include training=True. `spec` is its function's FunctionSpec."""
     match _plain(spec.fullargspec), arguments:
         case {"args": list(names)}, [list(positional), dict(keywords)]:
             named = zip(map(str, names[spec.is_method :]), positional, strict=False)
@@ -40,7 +41,7 @@ def _is_training(spec: Any, arguments: Any) -> bool:
 
 
 def _chosen_trace(objects: Any) -> str:
-    """The only one, leaving aside those for training."""
+    """The name of the only trace of `__call__`, leaving aside those for training."""
     numbers = [child.node_id for child in objects.nodes[0].children if child.local_name == CALL]
     saved = objects.nodes[numbers[0]].function if numbers and 0 <= numbers[0] < len(objects.nodes) else None
     names = [name for name in saved.concrete_functions if name in objects.concrete_functions] if saved else []

@@ -25,6 +25,8 @@ _DEFAULT_SIGNATURES = ("serving_default", "default")  # The second is that of a 
 
 
 class SavedGraph(Model):
+    """A GraphDef or MetaGraphDef, of TensorFlow's class or TensorBoard's. Of a SavedModel, `tags` choose one."""
+
     def __init__(self, message: Any, tags: Tags) -> None:
         self.message = _chosen_meta_graph(message, tags) if hasattr(message, "meta_graphs") else message
 
@@ -81,6 +83,7 @@ def _chosen_meta_graph(saved_model: Any, tags: Tags) -> Any:
 
 
 def _chosen_signature(names: list[str], wanted: str | None) -> str | None:
+    """The wanted signature, else the default or only one. None if the model has none."""
     if wanted is not None and wanted not in names:
         raise ProfileError(f"The model has no signature '{wanted}'. Its signatures are: {listing(names)}.")
     if wanted is not None or not names:
@@ -131,7 +134,8 @@ def _flat(infos: Any) -> dict[str, Any]:
     return flat
 
 
-def _input(name: str, info: Any, whole: Collection[str]) -> Input:
+def _input(name: str, info: Any, unsplit: Collection[str]) -> Input:
+    """Describes an input. One that is not in `unsplit` is a part of a sparse or composite tensor."""
     origin = Origin("input", name)
     dims = dims_from_proto(info.tensor_shape, origin) if info.HasField("tensor_shape") else Unknown(origin)
-    return Input(info.name, Tensor(dtypes.base(info.dtype), dims), leading="batch" if name in whole else "entries")
+    return Input(info.name, Tensor(dtypes.base(info.dtype), dims), leading="batch" if name in unsplit else "entries")

@@ -18,9 +18,9 @@ from tfprof_logger.ir.names import split_tensor_name
 from tfprof_logger.ir.program import Program, VariableRow
 from tfprof_logger.ir.tensors import TensorInfo, plain_dims
 
-_KEEP_STATE = ("_tf_keras_metric", "optimizer")
+_STATE_OWNERS = ("_tf_keras_metric", "optimizer")
 _SEED = re.compile(r"(^|/)seed_generator_state(_\d+)*$")  # Keras 3's name for its random state.
-_TOTAL = re.compile(r"(^|/)(total|count|(true|false)_(posi|nega)tives)(_\d+)*$")
+_METRIC_STATE = re.compile(r"(^|/)(total|count|(true|false)_(posi|nega)tives)(_\d+)*$")
 
 
 def _info(name: str, dtype: int, shape: Any) -> TensorInfo:
@@ -28,6 +28,8 @@ def _info(name: str, dtype: int, shape: Any) -> TensorInfo:
 
 
 def collection_variables(meta_graph: Any) -> dict[str, VariableRow]:
+    """The variables that a version 1 graph lists in its collections, by their ops' names."""
+
     def names(collection: str) -> set[str]:
         found = meta_graph.collection_def.get(collection)
         entries = found.bytes_list.value if found else ()
@@ -51,7 +53,7 @@ def collection_variables(meta_graph: Any) -> dict[str, VariableRow]:
 
 
 def with_object_variables(program: Program, object_graph: Any, whole_model: bool) -> Program:
-    """The variables by the node that passes each to a signature, the weights of a Keras `whole_model`, and guesses."""
+    """The program with the variables that its signature captures and, for a `whole_model` of Keras, its weights."""
     objects, functions = object_graph.nodes, object_graph.concrete_functions
     rows: dict[int, VariableRow] = {}
     lists = {
@@ -64,9 +66,8 @@ def with_object_variables(program: Program, object_graph: Any, whole_model: bool
     frozen = set(lists["variables"]) - set(lists["trainable_variables"]) if is_keras else set()
 
     state = {slot.slot_variable_node_id for owner in objects for slot in owner.slot_variables}
-    state.update(
-        child.node_id for owner in objects if owner.user_object.identifier in _KEEP_STATE for child in owner.children
-    )
+    state_owners = [owner for owner in objects if owner.user_object.identifier in _STATE_OWNERS]
+    state.update(child.node_id for owner in state_owners for child in owner.children)
 
     def row(number: int) -> VariableRow | None:
         if number not in rows and 0 <= number < len(objects) and objects[number].HasField("variable"):
@@ -89,12 +90,12 @@ def with_object_variables(program: Program, object_graph: Any, whole_model: bool
     captured = set(rows)
     listed = {number: variable for number in lists["variables"] if (variable := row(number)) and variable.parameter}
     unused = [number for number in listed if number not in captured]
-    totals = [listed.pop(number).name for number in unused if _is_total(listed[number])]
+    totals = [listed.pop(number).name for number in unused if _is_metric_state(listed[number])]
     message = f"from their names, these unused variables are taken for a metric's state: {listing(totals, 3)}"
     guesses = [Assumption("parameters", totals[0], message)] if totals else []
     return program._replace(variables=variables, weights=list(listed.values()), assumptions=guesses)
 
 
-def _is_total(variable: VariableRow) -> bool:
+def _is_metric_state(variable: VariableRow) -> bool:
     """Whether a variable is named as a metric's are. An export lists those beside the weights, with no owner."""
-    return not variable.trainable and "float" in variable.tensor.dtype and _TOTAL.search(variable.name) is not None
+    return not variable.trainable and "float" in variable.tensor.dtype and bool(_METRIC_STATE.search(variable.name))

@@ -1,4 +1,4 @@
-"""Python stacks from a SavedModel's debug information. The files that they name are never opened."""
+"""Reads the files beside a SavedModel's graph that label its ops: Keras's metadata and the debug information."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def _content(path: str) -> bytes | None:
 
 
 def _stacks(debug_info: bytes) -> Callable[[str, str], Stack] | None:
-    """A `Program.stack_of` for the content of debug/saved_model_debug_info.pb."""
+    """A `Program.stack_of` from the debug information. The source files that it names are never opened."""
     from tfprof_logger.schemas.sidecars_pb2 import DebugInfo
 
     try:
@@ -63,7 +63,7 @@ def _stacks(debug_info: bytes) -> Callable[[str, str], Stack] | None:
 
 
 def _layer_types(keras_metadata: bytes) -> dict[str, str]:
-    """The types only label rows, so a damaged file yields none."""
+    """The Keras class of each layer, by its path. The types only label rows, so a damaged file yields none."""
     from tfprof_logger.schemas.sidecars_pb2 import KerasMetadata
 
     paths: dict[str, str] = {}  # By the object's place, such as "root.layer-2.cell".

@@ -17,7 +17,7 @@ _FIXED_BYTES = {1: 8, 5: 4}
 _STUB = b"\x22\x01\x00"  # One byte of tensor_content. It still marks the constant as written out in full.
 
 
-def _encoded(number: int) -> bytes:
+def _as_varint(number: int) -> bytes:
     digits = bytearray()
     while number > 127:
         digits.append(number & 127 | 128)
@@ -31,7 +31,7 @@ class Slimmer:
         self._at = self._kept = self._fields = 0
 
     def message(self, descriptor: Any, end: int) -> bytearray:
-        """The fields from the stream's position up to `end`."""
+        """Copies a message's fields, from the stream's position up to `end`."""
         copy = bytearray()
         while self._at < end:
             key, header = self._varint()
@@ -50,13 +50,14 @@ class Slimmer:
                 copy += _STUB if field else b""
             elif field and field.message_type and field.name in _TOWARDS_TENSORS:
                 inner = self.message(field.message_type, self._at + size)
-                copy += header + _encoded(len(inner))
+                copy += header + _as_varint(len(inner))
                 copy += inner
             else:
                 copy += header + digits + self._payload(size)
         return copy
 
     def _payload(self, size: int) -> bytes:
+        """Reads a field's bytes that are to be kept, and counts them against the limits."""
         self._at += size
         self._kept += size
         self._fields += 1
@@ -66,7 +67,7 @@ class Slimmer:
         return self._stream.read(size)
 
     def _varint(self) -> tuple[int, bytes]:
-        """Its value and its bytes."""
+        """Reads a varint. Returns its value and its bytes."""
         number, digits = 0, b""
         while len(digits) < 10 and (digit := self._stream.read(1)):
             number |= (digit[0] & 127) << 7 * len(digits)

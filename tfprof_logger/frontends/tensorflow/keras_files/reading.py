@@ -66,18 +66,18 @@ def from_config_file(file: ModelFile) -> KerasFile:
         raise refusal(name, _DAMAGED) from None
 
 
-def from_hdf5(opened: ModelFile) -> KerasFile:
-    name = opened.name
+def from_hdf5(file: ModelFile) -> KerasFile:
+    name = file.name
     if not find_spec("h5py"):  # It comes with TensorFlow, which is slow to import and may not be needed.
         tensorflow(f"Reading {name}")
     try:
-        with import_module("h5py").File(opened.stream, "r") as file:
-            text, version = file.attrs.get("model_config"), file.attrs.get("keras_version")
+        with import_module("h5py").File(file.stream, "r") as hdf5:
+            text, version = hdf5.attrs.get("model_config"), hdf5.attrs.get("keras_version")
             if text is None:
                 raise refusal(name, "holds weights or data but no model. Save it with model.save(), not save_weights()")
             tensorflow(f"Reading {name}")
             model = _rebuilt_model(text, name, is_keras_2=not str(version).lstrip("b'").startswith("3"), is_hdf5=True)
-            return KerasFile(model, copies_by_value(file, model))
+            return KerasFile(model, copies_by_value(hdf5, model))
     except ProfileError:
         raise
     except _MALFORMED:
@@ -85,16 +85,18 @@ def from_hdf5(opened: ModelFile) -> KerasFile:
 
 
 def _with_tuples(item: dict[str, Any]) -> Any:
+    """A JSON hook that restores the tuples which an .h5 file's configuration spells as objects."""
     return tuple(item["items"]) if item.get("class_name") == "__tuple__" and "items" in item else item
 
 
 def _uncompiled(item: dict[str, Any]) -> Any:
-    """Losses and optimisers are no part of the count, and are often the user's own code."""
+    """A JSON hook that drops losses and optimisers. They are not counted, and are often the user's own code."""
     item.pop("compile_config", None)
     return item
 
 
 def _rebuilt_model(text: str | bytes, name: str, is_keras_2: bool, is_hdf5: bool) -> Any:
+    """Checks a configuration's JSON, and builds its model with no storage for the large weights."""
     try:
         config = dict(json.loads(text, object_hook=_with_tuples if is_hdf5 else _uncompiled))
     except (RecursionError, TypeError, ValueError):
@@ -120,9 +122,9 @@ def _rebuilt_model(text: str | bytes, name: str, is_keras_2: bool, is_hdf5: bool
 
 @contextmanager
 def _building(name: str, most_ops: int) -> Iterator[None]:
-    """The scope in which a file's layers are built or called. It limits their ops, and leaves the caller's seeds.
+    """The scope in which a file's layers are built or called. It limits their ops, and restores the random state.
 
-    Keras's warnings on how a model is put together are for its author, and have no bearing on the count.
+    It hides Keras's warnings on how a model is put together, which have no bearing on the count.
     """
     made = 0
 
@@ -143,7 +145,7 @@ def _building(name: str, most_ops: int) -> Iterator[None]:
         raise _too_long(name, most_ops)
 
 
-def _may_unroll_without_end(config: Any) -> bool:
+def _may_unroll_without_end(config: object) -> bool:
     """Whether a layer unrolls and an input is so long that just splitting it into steps would take seconds."""
     mappings = list(mappings_in(config))
     shapes = [item.get("batch_shape") or item.get("batch_input_shape") or [item.get("n")] for item in mappings]

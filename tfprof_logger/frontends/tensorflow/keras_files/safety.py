@@ -32,7 +32,8 @@ _OLD_NAMES = ("BatchNormalizationV1", "BatchNormalizationV2", "LSTMCellV1", "GRU
 _REMEDY = "If you trust it, load it with Keras yourself and pass the model to tfprof_logger.profile(), or export it"
 
 
-def mappings_in(config: Any) -> Iterator[dict[str, Any]]:
+def mappings_in(config: object) -> Iterator[dict[str, Any]]:
+    """Every dict in a configuration, at any depth."""
     pending = [config]
     while pending:
         item = pending.pop()
@@ -43,7 +44,7 @@ def mappings_in(config: Any) -> Iterator[dict[str, Any]]:
             pending += item
 
 
-def check_config(config: Any, keras: Any, name: str) -> None:
+def check_config(config: object, keras: Any, name: str) -> None:
     for item in mappings_in(config):
         if isinstance(item.get("vocabulary"), str):
             raise _unsafe(name, "has a layer that reads its vocabulary from another file")
@@ -56,6 +57,7 @@ def _unsafe(name: str, problem: str) -> ProfileError:
 
 
 def _check_object(item: dict[str, Any], keras: Any, name: str) -> None:
+    """Refuses a serialised object unless it is plain data, Keras's own, or registered by the caller."""
     kind, module, settings = str(item["class_name"]), item.get("module"), item.get("config")
     function = settings.get("function") if isinstance(settings, dict) else None
     if _RUN_CODE.fullmatch(kind) or (kind == "Lambda" and not _names_function(settings, function)):

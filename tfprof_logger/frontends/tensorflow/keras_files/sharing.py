@@ -21,7 +21,7 @@ class Copies(NamedTuple):
 
 
 def copies_by_id(config: Any, model: Any) -> Copies:
-    """Of the layers that the configuration of a .keras file marks with one id."""
+    """Finds the copies among a .keras file's layers: those that its configuration marks with one id."""
     marks: dict[str, list[tuple[str, object]]] = {}  # By a layer's name: each copy's outermost layer and id.
     for outer in config["config"].get("layers", ()):
         for item in mappings_in(outer):
@@ -43,7 +43,7 @@ def copies_by_id(config: Any, model: Any) -> Copies:
 
 
 def copies_by_value(file: Any, model: Any) -> Copies:
-    """Of the weights that an .h5 file, which has no ids, stores under one name with the same first values.
+    """Finds the copies among an .h5 file's weights, which have no ids: those with one name and equal first values.
 
     Two inner models that are equal throughout are taken for two backbones that began from one checkpoint.
     """
@@ -54,7 +54,8 @@ def copies_by_value(file: Any, model: Any) -> Copies:
         stored = map(as_text, getattr(_member(groups, name), "attrs", {}).get("weight_names", ()))
         for weight, variable in zip(stored, [*layer.trainable_weights, *layer.non_trainable_weights], strict=False):
             holders.setdefault(weight.rpartition("/")[0], {}).setdefault(name, {})[weight] = tf_variable(variable)
-    equal: dict[tuple[str, ...], list[tuple[bool, list[Any]]]] = {}  # By the outermost layers that hold them.
+    equal: dict[tuple[str, ...], list[list[Any]]] = {}  # Each weight's copies, by the outermost layers that hold them.
+    varied = set()  # The keys of `equal` with a weight whose values differ. All ones or all zeros prove nothing.
     for held in (held for held in holders.values() if len(held) > 1):
         alike: dict[tuple[tuple[str, tuple[float, ...]], ...], list[str]] = {}
         for name, variables in held.items():
@@ -62,19 +63,23 @@ def copies_by_value(file: Any, model: Any) -> Copies:
             alike.setdefault(values, []).append(name)
         for values, holding in alike.items():
             for weight, first in values if len(holding) > 1 else ():
-                copies = [held[name][weight] for name in holding]
-                equal.setdefault(tuple(holding), []).append((len(set(first)) > 1, copies))
+                equal.setdefault(tuple(holding), []).append([held[name][weight] for name in holding])
+                if len(set(first)) > 1:
+                    varied.add(tuple(holding))
     shared, twins = list[list[Any]](), list[str]()
     for names, weights in equal.items():
         if _are_twins([layers[name] for name in names], len(weights)):
             twins += names
-        elif any(varies for varies, _ in weights):  # Weights that are still all ones or zeros prove nothing.
-            shared += [copies for _, copies in weights]
+        elif names in varied:
+            shared += weights
     return Copies(shared, twins)
 
 
 def _are_twins(layers: Sequence[Any], equal_weights: int) -> bool:
-    """Whether these are models side by side, all of whose weights are equal. Keras never makes up one name twice."""
+    """Whether these are separate models, all of whose weights are equal.
+
+    A layer that Keras named itself, such as "dense_1", rules that out: Keras never makes up one name twice.
+    """
     inner = [each for layer in layers for each in layer_tree(layer) if each is not layer and each.weights]
     if any(re.sub(r"_\d+$|_", "", each.name) == type(each).__name__.lower() for each in inner):
         return False
@@ -83,7 +88,7 @@ def _are_twins(layers: Sequence[Any], equal_weights: int) -> bool:
 
 
 def _member(group: Any, key: str) -> Any:
-    """What a group holds itself. A link may lead to another file, which is never opened."""
+    """The item at a path in an HDF5 group, or None. Links are not followed, for they may lead to another file."""
     for part in key.split("/"):
         is_held = hasattr(group, "keys") and type(group.get(part, getlink=True)).__name__ == "HardLink"
         group = group[part] if is_held else None
@@ -91,7 +96,7 @@ def _member(group: Any, key: str) -> Any:
 
 
 def _first_values(group: Any, weight: str) -> tuple[float, ...]:
-    """Nothing, unless they are numbers that are stored plainly in the file."""
+    """A few values from the corner of a stored weight. Empty unless it is numbers, stored plainly in this file."""
     data = _member(group, weight)
     if not hasattr(data, "shape") or data.external or data.is_virtual or data.chunks or data.dtype.kind not in "fiu":
         return ()

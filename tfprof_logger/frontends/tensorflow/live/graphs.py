@@ -35,6 +35,7 @@ def graph_program(graph: Any, stacks: bool) -> Program:
 
 
 def _collected_variables(graph: Any) -> dict[str, VariableRow]:
+    """The variables that a version 1 graph lists in its collections, by their ops' names."""
     trainable = {id(variable) for variable in graph.get_collection("trainable_variables")}
     rows = {}
     for collection in ("local_variables", "variables", "global_step", "trainable_variables"):
@@ -48,7 +49,7 @@ def _collected_variables(graph: Any) -> dict[str, VariableRow]:
 def function_program(
     graph: Any, stacks: bool, weights: Mapping[int, VariableRow], roles: Mapping[int, Role]
 ) -> Program:
-    """A function's graph knows its inputs, its outputs and what it captured.
+    """The program of a function's graph, with its inputs, its outputs and what it captured.
 
     Both mappings are by `handle_key`. If there are `weights`, no other variable is a parameter.
     """
@@ -79,7 +80,7 @@ def function_program(
 
 
 def _named_outputs(graph: Any) -> dict[str, str]:
-    """A function that returns a dict of tensors names them by its keys, as its signature would."""
+    """A function's output tensors by name: the keys of a dict that it returns, else the tensors' own names."""
     names = [tensor.name for tensor in graph.outputs if tensor is not None]
     returned = getattr(graph, "structured_outputs", None)
     if type(returned) is dict and len(returned) == len(names):
@@ -95,6 +96,7 @@ def variable_row(variable: Any, name: str, trainable: bool) -> VariableRow:
 
 
 def _captured(outer: Any, inner: Any) -> Tensor:
+    """What is known of a captured tensor, which is `outer` outside the function and `inner` within it."""
     name = inner.op.name
     if inner.dtype.as_datatype_enum != dtypes.RESOURCE:
         return tensor_of(outer, name)
@@ -115,7 +117,10 @@ def tensor_of(tensor: Any, name: str) -> Tensor:
 
 
 def described_inputs(inputs: Mapping[str, Input], graph: Any, given_names: Sequence[str] = ()) -> Mapping[str, Input]:
-    """`given_names` are the user's, one for each tensor of the signature, however many parts it has."""
+    """A function's inputs under their final names, with the parts of sparse and ragged tensors marked as such.
+
+    `given_names` are the user's, one for each tensor of the signature, however many parts it has.
+    """
     tf = tensorflow()
     flat = tf.nest.flatten(getattr(graph, "structured_input_signature", None))
     kinds = (tf.TensorSpec, tf.SparseTensorSpec, tf.RaggedTensorSpec)

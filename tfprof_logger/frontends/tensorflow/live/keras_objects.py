@@ -29,18 +29,18 @@ class Weight(NamedTuple):
     trainable: bool
 
 
-def is_keras(source: Any) -> bool:
-    """A model or layer of Keras 2 or 3, whichever package it comes from. One that is not built has no weights yet."""
+def is_keras(source: object) -> bool:
+    """Whether this is a model or layer of Keras 2 or 3. It asks the class, for an unbuilt model has no weights."""
     return hasattr(source.__class__, "count_params") and hasattr(source.__class__, "trainable_weights")
 
 
 def tf_variable(weight: Any) -> Any:
-    """Keras 3 wraps its variables."""
+    """The `tf.Variable` of a Keras weight. Keras 3 wraps it."""
     return weight if isinstance(weight, tensorflow().Variable) else weight.value
 
 
 def handle_key(variable: Any) -> int:
-    """What identifies a variable among a function's captures. Outside a replica, a mirrored one is its first copy."""
+    """The id by which a function's captures know a variable. For a mirrored one, that of its first copy."""
     return id(getattr(variable, "values", [variable])[0].handle)
 
 
@@ -56,12 +56,12 @@ def weights_of(source: Any) -> list[Weight]:
     ]
 
 
-def untrained(*roots: Any) -> set[int]:
-    """By `handle_key`, the variables that the objects around a function leave out of training."""
+def untrained(*roots: object) -> set[int]:
+    """The `handle_key` of each variable that the Keras objects reachable from `roots` leave out of training."""
     return {key for item in _reachable(roots) for key, role in dict(_roles(item)).items() if not role.trainable}
 
 
-def owners_of(graph: Any, *roots: Any) -> tuple[list[Any], dict[int, Role]]:
+def owners_of(graph: Any, *roots: object) -> tuple[list[Any], dict[int, Role]]:
     """The objects that a function's graph may have used, and the roles of their variables by `handle_key`."""
     captured = {id(outer) for outer, _ in graph.captures}
     owners, roles = [], dict[int, Role]()
@@ -74,7 +74,7 @@ def owners_of(graph: Any, *roots: Any) -> tuple[list[Any], dict[int, Role]]:
 
 
 def _reachable(roots: Iterable[Any]) -> Iterator[Any]:
-    """Searches closures, globals, attributes and containers, nearest first."""
+    """The layers, optimisers and metrics found through closures, globals, attributes and containers, nearest first."""
     seen, pending = dict[int, Any](), deque(roots)
     while pending and len(seen) < _MOST_VISITED:
         if id(item := pending.popleft()) not in seen:
@@ -87,16 +87,17 @@ def _reachable(roots: Iterable[Any]) -> Iterator[Any]:
                     pending += _held_by(item)
 
 
-def _keeps_state(item: Any) -> bool:
-    """An optimiser or a metric."""
+def _keeps_state(item: object) -> bool:
+    """Whether this is an optimiser or a metric, whose variables are no weights."""
     return _is_of(item, "Metric", "Optimizer", "OptimizerV2", "BaseLossScaleOptimizer")
 
 
-def _is_of(item: Any, *keras_classes: str) -> bool:
+def _is_of(item: object, *keras_classes: str) -> bool:
     return any(kind.__name__ in keras_classes and "keras" in kind.__module__ for kind in type(item).__mro__)
 
 
 def _held_by(item: Any) -> Iterable[Any]:
+    """The objects that the search goes on to from this one. It keeps out of modules, classes and libraries."""
     kind = type(item)  # `isinstance` would ask a lazy module for its class, and so import it.
     if issubclass(container := unwrapped_class(kind), (list, tuple, set, dict)):
         return islice(item.values() if issubclass(container, dict) else item, _MOST_ITEMS)
@@ -114,6 +115,7 @@ def _held_by(item: Any) -> Iterable[Any]:
 
 
 def _named_in(function: FunctionType) -> Iterator[Any]:
+    """What a function refers to: its closure, its defaults and, unless it is a library's, the globals it names."""
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # A variable of an outer function that has no value yet.
             yield cell.cell_contents
@@ -125,7 +127,7 @@ def _named_in(function: FunctionType) -> Iterator[Any]:
 
 
 def _roles(item: Any) -> Iterator[tuple[int, Role]]:
-    """A variable's own flag misleads: Keras 3 leaves it set on frozen weights and on some slots."""
+    """The role of each of an object's variables, by `handle_key`. Keras 3 marks even frozen weights as trainable."""
     with suppress(AttributeError, ValueError):  # A model that is not built, or belongs to another backend.
         weights = [] if _keeps_state(item) else weights_of(item)
         variables = item.variables if isinstance(item.variables, (list, tuple)) else item.variables()
@@ -136,7 +138,7 @@ def _roles(item: Any) -> Iterator[tuple[int, Role]]:
 
 
 def layer_types(owners: Iterable[Any]) -> dict[str, str]:
-    """Of Keras's models, layers, optimisers and metrics."""
+    """The class of each of these Keras objects and of the layers inside them, by its path."""
     types: dict[str, str] = {}
     pending = [("", owner, set[int]()) for owner in owners if getattr(owner, "name", None)]
     while pending:

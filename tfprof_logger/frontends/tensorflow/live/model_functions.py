@@ -10,7 +10,7 @@ from tfprof_logger.frontends.tensorflow.bridge import tensorflow
 from .keras_objects import handle_key, is_keras, tf_variable, untrained
 
 
-def model_function(source: Any, examples: Sequence[Any], training: bool) -> Any:
+def model_function(source: Any, examples: Sequence[object], training: bool) -> Any:
     tf = tensorflow()
     mode = {"training": training} if is_keras(source) else {}
 
@@ -28,7 +28,7 @@ def model_function(source: Any, examples: Sequence[Any], training: bool) -> Any:
         return tape.gradient(targets, weights) if weights and targets else [None] * len(weights)
 
     def added_losses() -> Any:
-        """A head may feed nothing else."""
+        """The losses that Keras layers added during the call. A head may feed nothing else."""
         return source.losses if mode and isinstance(source.losses, list) else []
 
     def with_gradients(*inputs: Any, **keywords: Any) -> Any:
@@ -40,6 +40,7 @@ def model_function(source: Any, examples: Sequence[Any], training: bool) -> Any:
 
 
 def check_gradients(concrete: Any) -> None:
+    """Refuses a traced training function in which no gradient reaches a weight."""
     gradients = concrete.structured_outputs[1]
     if gradients and all(gradient is None for gradient in gradients):
         raise ProfileError(
@@ -48,6 +49,6 @@ def check_gradients(concrete: Any) -> None:
         )
 
 
-def _differentiable(tensor: Any) -> bool:
+def _differentiable(tensor: object) -> bool:
     dtype = getattr(tensor, "dtype", None)
     return dtype is not None and bool(dtype.is_floating or dtype.is_complex)

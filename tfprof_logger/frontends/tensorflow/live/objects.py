@@ -15,7 +15,7 @@ from .tracing import example_tensors, trace
 
 
 class LiveModel(Model):
-    """`source` may be None, for the default graph."""
+    """A graph, session, function or Keras model of this process. None stands for the default graph."""
 
     def __init__(self, source: Any) -> None:
         tf = tensorflow("Profiling a live graph, function or model")
@@ -89,7 +89,7 @@ def _traced_program(source: Any, invocation: Invocation) -> Program:
 
 
 def _loaded_signature(signatures: Any, wanted: str | None) -> Any:
-    """A signature of what `tf.saved_model.load` returned."""
+    """The wanted, only or default signature of what `tf.saved_model.load` returned, or None."""
     names = sorted(signatures)
     if wanted is not None and wanted not in names:
         raise ProfileError(f"The model has no signature '{wanted}'. Its signatures are: {listing(names)}.")

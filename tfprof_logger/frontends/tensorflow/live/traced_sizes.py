@@ -19,7 +19,7 @@ def has_open_batch(spec: Any) -> bool:
 
 
 def with_shapes(specs: Sequence[Any], names: Sequence[str], shapes: Shapes, are_fixed: bool) -> list[Any]:
-    """The specs with all but their first dimensions from `shapes`. Unless they `are_fixed`, those may be replaced."""
+    """The specs with all but their first dimensions from `shapes`. If they `are_fixed`, only open ones change."""
     tf, specs = tensorflow(), list(specs)
     for at, (spec, name) in enumerate(zip(specs, names, strict=True)):
         given = given_for(name, shapes, alone=len(specs) == 1)

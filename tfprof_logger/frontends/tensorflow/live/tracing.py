@@ -19,7 +19,7 @@ from .model_functions import check_gradients, model_function
 from .traced_sizes import with_batch, with_shapes
 
 _LONGEST_REASON = 200
-# TensorFlow's words for a sum of a batch of sequences and one table, of equal width.
+# TensorFlow's error for adding a position table to sequences of another length. Groups: length, width, table's rows.
 _ADDS_TABLE = re.compile(r"= AddV2\[.*input shapes: \[[\d?]+,(\d+),(\d+)\], \[(?:1,)?(\d+),\2\]")
 _RUNS_BATCHES = re.compile(r"fit|evaluate|predict|\w+_on_batch")
 
@@ -27,25 +27,26 @@ _RUNS_BATCHES = re.compile(r"fit|evaluate|predict|\w+_on_batch")
 class Traced(NamedTuple):
     function: Any
     input_names: list[str]  # Those that the user gave the inputs, where the function's own differ.
-    specs: Sequence[Any] = ()  # Of the input tensors, if the trace has batch sizes that these leave open.
+    specs: Sequence[Any] = ()  # The inputs' specs with their batch sizes open, if the trace has those filled in.
     assumptions: Sequence[Assumption] = ()
 
 
-def is_tensor(item: Any) -> bool:
-    """A tensor, an array or a TensorSpec, but not a variable or a plain Python value."""
+def is_tensor(item: object) -> bool:
+    """Whether this is a tensor, an array or a TensorSpec, and not a variable or a plain Python value."""
     return hasattr(item, "shape") and hasattr(item, "dtype") and not hasattr(item, "assign")
 
 
-def has_no_data(item: Any) -> bool:
-    """A TensorSpec, or what `keras.Input` returns."""
+def has_no_data(item: object) -> bool:
+    """Whether this only describes a tensor, as a TensorSpec or the result of `keras.Input` does."""
     return is_tensor(item) and (_is_keras_tensor(item) or not hasattr(item, "__array__"))
 
 
-def _is_keras_tensor(item: Any) -> bool:
+def _is_keras_tensor(item: object) -> bool:
     return type(item).__name__ == "KerasTensor"
 
 
 def trace(source: Any, examples: Sequence[Any], training: bool, options: Options) -> Traced:
+    """Traces a source with the examples, or else with the inputs that it declares."""
     tf = tensorflow()
     is_concrete = hasattr(source, "graph") and hasattr(source, "structured_input_signature")
     if is_concrete and not training:
@@ -124,6 +125,7 @@ def _typed_names(source: Any, arguments: Sequence[Any], names: Sequence[str]) ->
 
 
 def _advice(error: Exception, examples: Sequence[Any]) -> str:
+    """What to tell a user whose examples could not be traced."""
     tf, first = tensorflow(), examples[0]
     sizes = isinstance(first, (tuple, list)) and all(size is None or isinstance(size, int) for size in first)
     if sizes or isinstance(first, tf.TensorShape):
@@ -138,7 +140,7 @@ def _advice(error: Exception, examples: Sequence[Any]) -> str:
 
 
 def example_tensors(source: Any, examples: Sequence[Any], wanted: int) -> list[Any]:
-    """What the examples give each input of the trace. A signature turns plain Python values into tensors too."""
+    """The examples as a flat list of tensors. If those are not the `wanted` number, a signature converts the rest."""
     concrete = getattr(source, "structured_input_signature", None)
     specs = concrete[0] if concrete else getattr(source, "input_signature", None)
     if examples and specs and not is_keras(source) and len(_tensors_in(examples)) != wanted:
@@ -151,6 +153,7 @@ def _tensors_in(examples: Sequence[Any]) -> list[Any]:
 
 
 def _as_declared(example: Any, spec: Any) -> Any:
+    """An example with its plain Python values turned into the tensors that a signature's `spec` declares."""
     tf = tensorflow()
     if isinstance(spec, Mapping) and isinstance(example, Mapping):
         return {key: _as_declared(example.get(key, part), part) for key, part in spec.items()}
@@ -165,7 +168,7 @@ def _as_declared(example: Any, spec: Any) -> Any:
 
 
 def gist(error: Exception) -> str:
-    """The innermost of the messages that AutoGraph and Keras wrap around one another, without its colours."""
+    """An error's innermost message in one plain line. AutoGraph and Keras wrap it in their own, and colour it."""
     text = re.sub(r"\x1b\[\d+m", "", str(error))
     inner = re.split(r"Exception encountered(?:: | when calling .*\n)|\n +\w+Error: ", text)[-1].strip()
     line = inner.partition("\n")[0] or type(error).__name__
@@ -180,7 +183,7 @@ def _spec(example: Any) -> Any:
 
 
 def _given_names(source: Any, arguments: Sequence[Any]) -> list[str]:
-    """A dict's keys, or the parameters of a Keras model's `call`. TensorFlow would number the inputs instead."""
+    """Names for the inputs, which TensorFlow would number: a dict's keys, or the parameters of Keras's `call`."""
     if any(getattr(spec, "name", None) for spec in tensorflow().nest.flatten(list(arguments))):
         return []
     if len(arguments) == 1 and isinstance(arguments[0], Mapping) and all(map(is_tensor, arguments[0].values())):
