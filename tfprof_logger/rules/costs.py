@@ -38,3 +38,8 @@ def contraction(description: str, macs: Formula, flops: Formula | None = None) -
 def gap(reason: str, hides_macs: bool = True, hides_weights: bool = False, remedy: str = "") -> Cost:
     """Work that cannot be counted. `reason` follows the op's name, as in "it runs Python code"."""
     return Cost(reason, None, None, True, hides_macs, hides_weights, remedy)
+
+
+def followed_by(contracting: Cost, words: str, flops: Formula) -> Cost:
+    """A contraction with other FLOPs fused into it. `words` continue its description."""
+    return contracting._replace(description=contracting.description + words, flops=flops)

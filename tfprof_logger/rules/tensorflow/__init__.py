@@ -1,4 +1,4 @@
-"""One rule for each op type: output shapes, small values and cost. A file holds one family."""
+"""The rules of TensorFlow's op types: output shapes, small values and cost. A file holds one family."""
 
 from . import (  # noqa: F401 (importing a family registers its rules)
     arithmetic,
@@ -34,6 +34,6 @@ from . import (  # noqa: F401 (importing a family registers its rules)
     text,
     tokenisers,
     variables,
+    windows,
     xla,
 )
-from .registry import RULES as RULES

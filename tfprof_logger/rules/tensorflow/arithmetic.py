@@ -9,77 +9,25 @@ from functools import reduce
 from typing import Any
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Origin, Unknown, both, either, equal, less, negate
+from tfprof_logger.ir.dimensions import Origin, Unknown, both, either, less, negate
 from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, Value, join, product, same_dims, stored
+from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, Value, join, product, same_dims, stored
 from tfprof_logger.rules.costs import arithmetic, per_element
+from tfprof_logger.rules.formulas.shapes import broadcast
+from tfprof_logger.rules.formulas.values import (
+    holding,
+    is_at_most,
+    is_equal,
+    maximum,
+    minimum,
+    on_known,
+    power,
+    spread,
+    truncated_quotient,
+    truncated_remainder,
+)
+from tfprof_logger.rules.outputs import pointwise
 from .registry import define, rule
-from .shapes import broadcast
-from .values import holding, on_known, spread
-
-
-def pointwise(function: Callable[..., Any] | None = None, dtype: int | None = None) -> ShapeFunction:
-    """Broadcasts all inputs. `function` computes one element; `dtype` is the first input's by default."""
-
-    def shapes(op: Op) -> Tensor:
-        inputs = op.inputs
-        first = inputs[0]
-        shape = first.shape
-        valued = function is not None and first.value is not None
-        for other in inputs[1:]:
-            shape = broadcast(shape, other.shape)
-        if valued and function:
-            return holding(
-                dtype or first.dtype, shape, lambda: map(function, *(spread(x, shape) for x in inputs)), *inputs
-            )
-        return Tensor(dtype or first.dtype, shape)
-
-    return shapes
-
-
-def _truncated_quotient(a: Any, b: Any) -> Any:
-    return a / b if isinstance(a, float) else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-def _truncated_remainder(a: Any, b: Any) -> Any:
-    return math.fmod(a, b) if isinstance(a, float) else a - b * _truncated_quotient(a, b)
-
-
-def _power(base: Any, exponent: Any) -> Any:
-    return pow(base, exponent, 2**64) if isinstance(base, int) else math.pow(base, exponent)
-
-
-def _equal(a: Any, b: Any) -> Any:
-    return equal(a, b) if isinstance(a, Unknown) or isinstance(b, Unknown) else a == b
-
-
-def _at_most(a: Any, b: Any) -> Any:
-    return negate(less(b, a)) if isinstance(a, Unknown) or isinstance(b, Unknown) else a <= b
-
-
-class _AtLeast(Unknown):
-    """The larger of an unknown and `bound`. `tf.math.bincount` fixes its length as `min(n, max(n, data))`."""
-
-    __slots__ = ("bound",)
-
-    def __init__(self, origin: Origin, bound: int) -> None:
-        self.origin, self.bound = origin, bound
-
-
-def _larger(a: Any, b: Any) -> Any:
-    first_is_less = less(a, b)
-    if not isinstance(first_is_less, Unknown):
-        return b if first_is_less else a
-    bound = a if isinstance(a, int) else b
-    return _AtLeast(first_is_less.origin, bound) if isinstance(bound, int) else first_is_less.other()
-
-
-def _smaller(a: Any, b: Any) -> Any:
-    for open_, limit in (a, b), (b, a):
-        if isinstance(open_, _AtLeast) and isinstance(limit, int) and limit <= open_.bound:
-            return limit
-    first_is_less = less(a, b)
-    return first_is_less.other() if isinstance(first_is_less, Unknown) else a if first_is_less else b
 
 
 def _shifted(shift: Callable[[int, int], int]) -> ShapeFunction:
@@ -97,14 +45,14 @@ define("Sub", pointwise(operator.sub), per_element(1), "adds")
 define("Mul", pointwise(operator.mul), per_element(1, 6))
 define("MulNoNan", pointwise(lambda a, b: 0 if b == 0 else a * b), per_element(1, 6))
 define("Neg", pointwise(operator.neg), per_element(1))
-define("Div RealDiv", pointwise(on_known(_truncated_quotient)), per_element(1, 11))
+define("Div RealDiv", pointwise(on_known(truncated_quotient)), per_element(1, 11))
 define("DivNoNan", pointwise(on_known(lambda a, b: a / b if b else 0)), per_element(1, 11))
-define("TruncateDiv", pointwise(on_known(lambda a, b: math.trunc(_truncated_quotient(a, b)))), per_element(2))
-define("Mod TruncateMod", pointwise(on_known(_truncated_remainder)), per_element(1))
+define("TruncateDiv", pointwise(on_known(lambda a, b: math.trunc(truncated_quotient(a, b)))), per_element(2))
+define("Mod TruncateMod", pointwise(on_known(truncated_remainder)), per_element(1))
 define("FloorMod", pointwise(on_known(operator.mod)), per_element(1))
-define("Pow", pointwise(on_known(_power)), per_element(1, 14))
+define("Pow", pointwise(on_known(power)), per_element(1, 14))
 define("Square", pointwise(on_known(lambda x: x * x)), per_element(1, 6))
-define("Minimum", pointwise(_smaller), per_element(1))
+define("Minimum", pointwise(minimum), per_element(1))
 define("Abs", pointwise(on_known(abs)), per_element(1))
 define("Sign", pointwise(on_known(lambda x: (x > 0) - (x < 0))), per_element(1, 6))
 define("Floor", pointwise(on_known(math.floor)), per_element(1))
@@ -115,13 +63,13 @@ define("Rsqrt", pointwise(on_known(lambda x: 1 / math.sqrt(x))), per_element(2, 
 define("Reciprocal Inv", pointwise(on_known(lambda x: 1 / x)), per_element(1, 6))
 define("Exp", pointwise(on_known(math.exp)), per_element(1, 6))
 define("Log", pointwise(on_known(math.log)), per_element(1, 6))
-define("Relu", pointwise(lambda x: _larger(x, 0)), per_element(1))
+define("Relu", pointwise(lambda x: maximum(x, 0)), per_element(1))
 define("ClipByValue", pointwise(on_known(lambda x, low, high: max(min(x, high), low))), per_element(2))
 
 define("Less", pointwise(less, dtypes.BOOL), per_element(1))
 define("Greater", pointwise(lambda a, b: less(b, a), dtypes.BOOL), per_element(1))
-define("LessEqual", pointwise(_at_most, dtypes.BOOL), per_element(1))
-define("GreaterEqual", pointwise(lambda a, b: _at_most(b, a), dtypes.BOOL), per_element(1))
+define("LessEqual", pointwise(is_at_most, dtypes.BOOL), per_element(1))
+define("GreaterEqual", pointwise(lambda a, b: is_at_most(b, a), dtypes.BOOL), per_element(1))
 define("IsNan", pointwise(on_known(math.isnan), dtypes.BOOL), per_element(1))
 define("IsInf", pointwise(on_known(math.isinf), dtypes.BOOL), per_element(1))
 define("IsFinite", pointwise(on_known(math.isfinite), dtypes.BOOL), per_element(1))
@@ -137,7 +85,7 @@ define("RightShift", _shifted(operator.rshift), FREE)
 @rule("Equal NotEqual", per_element(1), "compares")
 def equality(op: Op) -> Tensor | list[Tensor]:
     try:
-        return pointwise(_equal if op.type == "Equal" else lambda a, b: negate(_equal(a, b)), dtypes.BOOL)(op)
+        return pointwise(is_equal if op.type == "Equal" else lambda a, b: negate(is_equal(a, b)), dtypes.BOOL)(op)
     except Mismatch:
         if op.attr("incompatible_shape_error"):
             raise
@@ -152,7 +100,7 @@ def to_bool(op: Op) -> Tensor:
         return Tensor(dtypes.BOOL, ())
     number = tensor.value[0] if tensor.value and tensor.dims == () else tensor.size
     return Tensor(
-        dtypes.BOOL, (), (number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(_equal(number, 0)),)
+        dtypes.BOOL, (), (number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(is_equal(number, 0)),)
     )
 
 
@@ -163,7 +111,7 @@ def floor_div(op: Op) -> Tensor | list[Tensor]:
     return pointwise(on_known(rounded))(op)
 
 
-def _from_either_side(function: Callable[[Any, Any], Any]) -> ShapeFunction:
+def _from_either_side(function: Pairing) -> ShapeFunction:
     """One known side says something of the result, so the other need not have a value."""
 
     def shapes(op: Op) -> Tensor:
@@ -178,7 +126,7 @@ def _from_either_side(function: Callable[[Any, Any], Any]) -> ShapeFunction:
 
 define("LogicalAnd", _from_either_side(both), FREE)
 define("LogicalOr", _from_either_side(either), FREE)
-define("Maximum", _from_either_side(_larger), per_element(1))
+define("Maximum", _from_either_side(maximum), per_element(1))
 
 
 def _elements(op: Op, tensor: Tensor, shape: Shape) -> Value:

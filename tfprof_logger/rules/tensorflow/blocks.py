@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, product
+from tfprof_logger.rules.formulas.shapes import checked
 from .registry import mark, rule
-from .shapes import checked
 from .windows import image_parts, image_shape, spatial, window_positions
 
 

@@ -8,11 +8,12 @@ from typing import Any
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim, Unknown
 from tfprof_logger.ir.graph import FREE, Op
-from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, stored
+from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, product, stored
 from tfprof_logger.rules.costs import per_element
+from tfprof_logger.rules.formulas.shapes import axis_index, broadcast, checked, vector
+from tfprof_logger.rules.formulas.values import holding, positions, spread
+from tfprof_logger.rules.outputs import as_declared, shape_from, sizes_in
 from .registry import define, rule
-from .shapes import as_declared, axis_index, broadcast, checked, shape_from, sizes_in, vector
-from .values import holding, positions
 
 
 @rule("Const HostConst", FREE, "constant")
@@ -53,10 +54,9 @@ def rank(op: Op) -> Tensor:
 @rule("Fill", FREE, "generates")
 def fill(op: Op) -> Tensor:
     filler, dims = op.inputs[1], sizes_in(op, 0)
-    result = Tensor(filler.dtype, dims)
-    if filler.value and filler.size == 1 and fits(result.dtype, result.size):
-        result.value = filler.value * known(result.size)
-    return result
+    if filler.value and filler.size == 1 and fits(filler.dtype, product(dims)):
+        return Tensor(filler.dtype, dims, spread(filler, dims))
+    return Tensor(filler.dtype, dims)
 
 
 @rule("ZerosLike OnesLike", FREE, "reads_shape")

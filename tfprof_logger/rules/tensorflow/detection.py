@@ -5,8 +5,9 @@ from __future__ import annotations
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Tensor
 from tfprof_logger.rules.costs import gap
+from tfprof_logger.rules.formulas.shapes import of_rank, smaller
+from tfprof_logger.rules.outputs import sizes_in
 from .registry import rule
-from .shapes import of_rank, sizes_in, smaller
 
 _SUPPRESSION = gap("how many boxes it compares depends on their scores and overlaps", hides_macs=False)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE
 from tfprof_logger.rules.costs import gap
+from tfprof_logger.rules.outputs import like_input
 from .registry import define, mark
-from .shapes import like_input
 
 _COMBINING = gap("it combines tensors from other devices or steps, which this graph does not show", hides_macs=False)
 

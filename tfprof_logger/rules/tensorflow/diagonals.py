@@ -5,8 +5,9 @@ from __future__ import annotations
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor
+from tfprof_logger.rules.formulas.shapes import checked, smaller
+from tfprof_logger.rules.outputs import like_input
 from .registry import define, rule
-from .shapes import checked, like_input, smaller
 
 define("MatrixBandPart MatrixSetDiag{,V2,V3} BatchMatrix{BandPart,SetDiag}", like_input, FREE)
 define("Diag", lambda op: op.typed(op.inputs[0].shape * 2), FREE)

@@ -10,9 +10,9 @@ from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Tensor, same_dim
 from tfprof_logger.rules.costs import arithmetic, per_element
-from .arithmetic import pointwise
+from tfprof_logger.rules.formulas.shapes import broadcast, with_dim
+from tfprof_logger.rules.outputs import like, like_input, pointwise
 from .registry import define, rule
-from .shapes import broadcast, like, like_input, with_dim
 
 define("Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh", like_input, per_element(1, 6))
 define("Expm1 Log1p Erf Erfc Erfinv Ndtri Lgamma Digamma", like_input, per_element(1))

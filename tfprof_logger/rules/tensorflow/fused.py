@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
-from tfprof_logger.rules.costs import contraction, per_element
-from .convolution import FORWARD, convolution, convolved, forward_macs, kernel_macs
+from tfprof_logger.rules.costs import contraction, followed_by, per_element
+from tfprof_logger.rules.formulas.shapes import of_rank, padded
+from tfprof_logger.rules.outputs import like_input, sizes_in
+from .convolution import FILTER_GRADIENT, FORWARD, convolution, convolved, kernel_macs
 from .images import BILINEAR_FLOPS, resized
-from .matmul import PRODUCT, matmul, matmul_macs
+from .matmul import PRODUCT, matmul
 from .normalisation import batch_norm, batch_norm_flops, batch_norm_gradient, batch_norm_gradient_flops
 from .registry import RULES, define, rule
-from .shapes import like_input, of_rank, padded, sizes_in
 
 # Steps that are no element-wise op of their own, in FLOPs per element.
 _COMPOSITE_STEPS = {
@@ -45,14 +46,10 @@ def _fused_flops(op: Op) -> Dim:
 
 
 _AND_STEPS = ", plus its fused steps"
-_CONVOLUTION = contraction(FORWARD.description + _AND_STEPS, forward_macs, _fused_flops)
+_CONVOLUTION = followed_by(FORWARD, _AND_STEPS, _fused_flops)
 
 define("_{,MklNative}Fused{Conv2D,Conv3D,DepthwiseConv2dNative} _MklNativeConv2DWithBias", convolution, _CONVOLUTION)
-define(
-    "_{,MklNative}FusedMatMul _MklFusedBatchMatMulV2",
-    matmul,
-    contraction(PRODUCT.description + _AND_STEPS, matmul_macs, _fused_flops),
-)
+define("_{,MklNative}FusedMatMul _MklFusedBatchMatMulV2", matmul, followed_by(PRODUCT, _AND_STEPS, _fused_flops))
 define("_UnaryOpsComposition", like_input, Cost("its steps", lambda op: _step_flops(op, op.attr("op_names"))))
 define("_MklSwish _MklFusedMish", like_input, per_element(5))
 define("_MklLayerNorm", like_input, per_element(7))
@@ -87,10 +84,10 @@ def mirror_padded_convolution(op: Op) -> list[Tensor]:
 
 @rule(
     "_MklNativeConv2DBackpropFilterWithBias",
-    contraction(
+    Cost(
         "as Conv2DBackpropFilter and BiasAddGrad",
-        lambda op: kernel_macs(op, op.inputs[2], op.outputs[0].shape),
         lambda op: op.inputs[2].size - op.outputs[1].size,
+        FILTER_GRADIENT.macs,
     ),
 )
 def filter_and_bias_gradient(op: Op) -> list[Tensor]:

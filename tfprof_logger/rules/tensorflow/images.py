@@ -8,8 +8,9 @@ from tfprof_logger.ir.dimensions import Dim, Undecided, Unknown
 from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Shape, Tensor, known
 from tfprof_logger.rules.costs import per_element, per_input_element
+from tfprof_logger.rules.formulas.shapes import checked, of_rank
+from tfprof_logger.rules.outputs import like, like_input, shape_from, sizes_in
 from .registry import define, rule
-from .shapes import checked, like, like_input, of_rank, shape_from, sizes_in
 
 BILINEAR_FLOPS = 9  # Three interpolations, each a subtraction, a multiplication and an addition.
 _BICUBIC_FLOPS = 35  # Five weighted sums of four.

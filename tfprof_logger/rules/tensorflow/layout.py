@@ -6,36 +6,18 @@ import itertools
 import operator
 from functools import reduce
 
-from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.dimensions import Unknown
 from tfprof_logger.ir.graph import FREE, Op
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, fits, is_settled, known, product, same_dim, same_dims
+from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, is_settled, known, same_dims
 from tfprof_logger.rules.costs import arithmetic
+from tfprof_logger.rules.formulas.movement import concatenated, reshaped
+from tfprof_logger.rules.formulas.shapes import axis_index, broadcast, checked, of_rank, padded, remaining_dim, with_dim
+from tfprof_logger.rules.formulas.values import by_position, gathered, holding, offsets, picked, positions, spread
+from tfprof_logger.rules.outputs import as_declared, like_input, sizes_in
 from .registry import define, rule
-from .shapes import as_declared, axis_index, broadcast, checked, like_input, of_rank, padded, sizes_in, with_dim
-from .values import by_position, gathered, holding, offsets, picked, positions, spread
 
 define("ReverseSequence Reverse DataFormatDimMap DataFormatVecPermute", like_input, FREE)
 define("ParallelConcat", as_declared("shape"), FREE)
-
-
-def _reshaped(tensor: Tensor, shape: Shape) -> Tensor:
-    result = Tensor(tensor.dtype, shape, None, tensor.contents)
-    if isinstance(result.size, int):
-        if isinstance(tensor.size, int) and result.size != tensor.size:
-            raise Mismatch(f"a tensor of shape {list(tensor.shape)} cannot be reshaped to {list(shape)}")
-        result.value = tensor.value
-    return result
-
-
-def remaining_dim(dims: list[Dim], others: list[Dim]) -> Dim:
-    """The dimension that gives `others` the size of `dims`. An unknown that is on both sides cancels."""
-    for dim in others.copy():
-        if isinstance(dim, Unknown) and dim in dims:
-            dims.remove(dim)
-            others.remove(dim)
-    if product(others) == 0:  # TensorFlow then sets the zeros aside.
-        dims, others = [dim for dim in dims if dim != 0], [dim for dim in others if dim != 0]
-    return product(dims) // product(others)
 
 
 @rule("Reshape", FREE, "rearranges", "aliases")
@@ -48,14 +30,14 @@ def reshape(op: Op) -> Tensor:
         axis = open_axes[0]
         dims = list(tensor.dims) if isinstance(tensor.dims, tuple) else [tensor.size]
         shape = with_dim(shape, axis, remaining_dim(dims, list(with_dim(shape, axis))))
-    return _reshaped(tensor, checked(shape))
+    return reshaped(tensor, checked(shape))
 
 
 @rule("ExpandDims", FREE, "rearranges", "aliases")
 def expand_dims(op: Op) -> Tensor:
     shape = op.inputs[0].shape
     axis = axis_index(op.ints(1)[0], len(shape) + 1)
-    return _reshaped(op.inputs[0], (*shape[:axis], 1, *shape[axis:]))
+    return reshaped(op.inputs[0], (*shape[:axis], 1, *shape[axis:]))
 
 
 @rule("Squeeze", FREE, "rearranges", "aliases")
@@ -63,7 +45,7 @@ def squeeze(op: Op) -> Tensor:
     shape = op.inputs[0].shape
     axes = {axis_index(axis, len(shape)) for axis in op.attr("squeeze_dims")}
     kept = (dim for axis, dim in enumerate(shape) if (axis not in axes if axes else known(dim) != 1))
-    return _reshaped(op.inputs[0], tuple(kept))
+    return reshaped(op.inputs[0], tuple(kept))
 
 
 @rule("{,_Mkl}{,Conjugate}Transpose", FREE, "rearranges")
@@ -148,33 +130,8 @@ def mirror_pad_gradient(op: Op) -> list[Tensor]:
     return op.typed(checked(padded(op.inputs[0].shape, tuple(-margin for margin in op.numbers(1)))))
 
 
-def _concatenated(op: Op, parts: list[Tensor], axis: int) -> Tensor:
-    rank = next((len(part.dims) for part in parts if isinstance(part.dims, tuple)), None)
-    rank = len(parts[0].shape) if rank is None else rank
-    axis = axis_index(axis, rank)
-    shapes = [of_rank(part, rank) for part in parts]
-    rest = tuple(reduce(same_dim, dims) for dims in zip(*(with_dim(shape, axis) for shape in shapes), strict=True))
-    result = Tensor(parts[0].dtype, (*rest[:axis], sum(shape[axis] for shape in shapes), *rest[axis:]))
-    if fits(result.dtype, result.size) and any(part.value is not None for part in parts):
-        rows = known(product(rest[:axis])) if result.size else 0
-        values = [part.value or tuple(op.unknown() for _ in range(part.size)) for part in parts if rows]
-        result.value = tuple(
-            number
-            for row in range(rows)
-            for value in values
-            for number in value[row * len(value) // rows : (row + 1) * len(value) // rows]
-        )
-    return result
-
-
-@rule("ConcatV2", FREE)
-def concat_v2(op: Op) -> Tensor:
-    return _concatenated(op, op.inputs[:-1], op.ints(-1)[0])
-
-
-@rule("Concat", FREE)
-def concat(op: Op) -> Tensor:
-    return _concatenated(op, op.inputs[1:], op.ints(0)[0])
+define("ConcatV2", lambda op: concatenated(op.inputs[:-1], op.ints(-1)[0], op.unknown), FREE)
+define("Concat", lambda op: concatenated(op.inputs[1:], op.ints(0)[0], op.unknown), FREE)
 
 
 @rule("Pack", FREE, "stacks")
@@ -182,7 +139,7 @@ def pack(op: Op) -> Tensor:
     shape = Tensor(op.inputs[0].dtype, reduce(same_dims, (part.dims for part in op.inputs))).shape
     axis = axis_index(op.attr("axis"), len(shape) + 1)
     slab = (*shape[:axis], 1, *shape[axis:])
-    return _concatenated(op, [Tensor(part.dtype, slab, part.value) for part in op.inputs], axis)
+    return concatenated([Tensor(part.dtype, slab, part.value) for part in op.inputs], axis, op.unknown)
 
 
 @rule("ConcatOffset", FREE)

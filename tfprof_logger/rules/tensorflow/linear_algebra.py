@@ -8,8 +8,9 @@ from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Tensor, product
 from tfprof_logger.rules.costs import arithmetic, gap, per_element
+from tfprof_logger.rules.formulas.shapes import broadcast, smaller
+from tfprof_logger.rules.outputs import like, like_input
 from .registry import define, rule
-from .shapes import broadcast, like, like_input, smaller
 
 _ITERATIVE = gap("it iterates until it converges, which depends on data", hides_macs=False)
 

@@ -13,9 +13,9 @@ from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim, Origin, Undecided, Unknown, less
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Contents, Dims, Tensor, Write, join, one_of, same_dims
+from tfprof_logger.rules.formulas.values import picked
+from tfprof_logger.rules.outputs import as_declared, like, scalars
 from .registry import define, rule
-from .shapes import as_declared, like, scalars
-from .values import picked
 
 _LONGEST_SEARCH = 4096
 

@@ -6,8 +6,9 @@ from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Tensor, same_dim, same_dims
 from tfprof_logger.rules.costs import arithmetic, per_element
+from tfprof_logger.rules.formulas.shapes import broadcast
+from tfprof_logger.rules.outputs import like, like_input, scalars
 from .registry import define, rule
-from .shapes import broadcast, like, like_input, scalars
 
 define("Softmax LogSoftmax _MklSoftmax", like_input, per_element(5))
 define("L2Loss", scalars, arithmetic("3 x input elements - 1", lambda op: max(3 * op.inputs[0].size - 1, 0)))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE
+from tfprof_logger.rules.outputs import as_declared, scalars
 from .registry import define
-from .shapes import as_declared, scalars
 
 define(
     """{,Experimental}{AssertNext,AutoShard,BytesProducedStats,CSV,ChooseFastest,DenseToSparseBatch}Dataset

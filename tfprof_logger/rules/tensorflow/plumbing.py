@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, same_dims
+from tfprof_logger.rules.outputs import scalars
 from .registry import define, mark, rule
-from .shapes import scalars
 
 
 @rule(

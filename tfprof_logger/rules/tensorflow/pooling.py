@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.dimensions import Unknown
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Shape, Tensor, product, stored
 from tfprof_logger.rules.costs import arithmetic, per_input_element
+from tfprof_logger.rules.formulas.shapes import ceil_div, of_rank
+from tfprof_logger.rules.formulas.windows import pool_flops
+from tfprof_logger.rules.outputs import like, like_input, shape_from, sizes_in
 from .registry import define, rule
-from .shapes import ceil_div, like, like_input, of_rank, shape_from, sizes_in
 from .windows import channels_first, image_parts, image_shape, spatial, window_positions
 
 
 def _window(op: Op) -> list[int]:
     return op.ints(-2) if op.type.endswith("V2") else op.attr("ksize")
-
-
-def _area(op: Op) -> Dim:
-    return product(_window(op))
 
 
 def pooled(op: Op) -> Shape:
@@ -27,7 +25,7 @@ def pooled(op: Op) -> Shape:
     return image_shape(op, batch, positions, ceil_div(channels, strides[1 if channels_first(op) else -1]))
 
 
-POOLING = arithmetic("output elements x window", lambda op: op.outputs[0].size * _area(op))
+POOLING = arithmetic("output elements x window", lambda op: pool_flops(op.outputs[0].size, _window(op)))
 
 
 @rule("{Avg,Max}Pool{,3D} MaxPoolV2 MaxPoolWithArgmax _MklNativeAvgPool{,3D}", POOLING)
@@ -44,7 +42,7 @@ define("MaxPoolGradGradWithArgmax", like(2), FREE)
 
 @rule(
     "{,_MklNative}AvgPool{,3D}Grad",
-    arithmetic("2 x pooled elements x window", lambda op: 2 * op.inputs[1].size * _area(op), typed_by=1),
+    arithmetic("2 x pooled elements x window", lambda op: 2 * pool_flops(op.inputs[1].size, _window(op)), typed_by=1),
 )
 def average_pool_gradient(op: Op) -> Tensor:
     return Tensor(op.inputs[1].dtype, sizes_in(op, 0))
@@ -53,13 +51,13 @@ def average_pool_gradient(op: Op) -> Tensor:
 define(
     "{,_MklNative}MaxPool{,3D}Grad MaxPoolGradV2",
     like_input,
-    arithmetic("pooled elements x (window + 1)", lambda op: op.inputs[1].size * (_area(op) + 1)),
+    arithmetic("pooled elements x (window + 1)", lambda op: op.inputs[1].size * (product(_window(op)) + 1)),
 )
 
 
 @rule(
     "Dilation2D",
-    arithmetic("2 x output elements x window", lambda op: 2 * op.outputs[0].size * product(op.inputs[1].shape[:2])),
+    arithmetic("2 x output elements x window", lambda op: 2 * pool_flops(op.outputs[0].size, op.inputs[1].shape[:2])),
 )
 def dilation(op: Op) -> Tensor:
     batch, sizes, channels = image_parts(op, op.inputs[0], 2)

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Dims, Shape, Tensor
-from tfprof_logger.rules.costs import contraction, gap, per_element, per_input_element
-from .convolution import FORWARD, convolved, forward_macs
+from tfprof_logger.rules.costs import followed_by, gap, per_element, per_input_element
+from tfprof_logger.rules.formulas.products import matrix_product
+from tfprof_logger.rules.formulas.shapes import broadcast
+from tfprof_logger.rules.outputs import like, like_input, scalars
+from .convolution import FORWARD, convolved
 from .images import BILINEAR, resized
-from .matmul import PRODUCT, matmul_macs, multiplied
+from .matmul import PRODUCT, matmul, matrices
 from .pooling import POOLING, pooled
 from .registry import define
-from .shapes import broadcast, like, like_input, scalars
 
 define("FakeQuantWithMinMax{Args,Vars,VarsPerChannel} QuantizeAndDequantize{,V2,V3,V4}", like_input, per_element(6))
 define("FakeQuantWithMinMaxArgsGradient", like_input, per_element(3))
@@ -24,7 +26,7 @@ define("QuantizeV2", like(0, 1, 2), per_element(5))
 define("RequantizationRange{,PerChannel}", scalars, per_input_element(2))
 define("UniformQuantizedClipByValue", like_input, per_element(2))
 define("UniformQuantizedAdd", lambda op: op.typed(_broadcast(op)), per_element(1))
-define("UniformQuantizedDot{,Hybrid}", lambda op: op.typed(multiplied(op)), PRODUCT)
+define("UniformQuantizedDot{,Hybrid}", matmul, PRODUCT)
 define(
     "UniformQuantizedConvolution{,Hybrid} _FusedQuantized{,Depthwise}Conv2D _QuantizedMatMul",
     None,
@@ -71,10 +73,10 @@ define(
     QuantizedConv2DWithBias{,Signed}SumAndReluAndRequantize
     QuantizedDepthwiseConv2D{,WithBias,WithBiasAndRelu,WithBiasAndReluAndRequantize}""",
     _with_range(lambda op: convolved(op, op.inputs[0], op.inputs[1])),
-    contraction(FORWARD.description + _AND_STEPS, forward_macs, _named_steps),
+    followed_by(FORWARD, _AND_STEPS, _named_steps),
 )
 define(
     "QuantizedMatMul QuantizedMatMulWithBias{,AndRelu}{,AndRequantize} QuantizedMatMulWithBiasAndDequantize",
-    _with_range(multiplied),
-    contraction(PRODUCT.description + _AND_STEPS, matmul_macs, _named_steps),
+    _with_range(lambda op: matrix_product(*matrices(op))),
+    followed_by(PRODUCT, _AND_STEPS, _named_steps),
 )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, product
+from tfprof_logger.rules.formulas.shapes import broadcast
+from tfprof_logger.rules.outputs import shape_from, sizes_in
 from .registry import define, rule
-from .shapes import broadcast, shape_from, sizes_in
 from .sparse import sparse
 
 

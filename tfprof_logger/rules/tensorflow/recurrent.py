@@ -7,14 +7,13 @@ from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Tensor, known, product
 from tfprof_logger.rules.costs import contraction, gap
+from tfprof_logger.rules.formulas.products import GRU, LSTM, PEEPHOLE_LSTM, PLAIN_RNN, recurrent_macs
+from tfprof_logger.rules.formulas.shapes import of_rank
+from tfprof_logger.rules.outputs import like
 from .registry import define, rule
-from .shapes import like, of_rank
 from .sparse import by_component, sparse
 
-# Element-wise FLOPs for each unit of each step: biases, activations and the mixing of gates.
-_UNIT_FLOPS = {"lstm": 22, "gru": 17, "rnn_relu": 2, "rnn_tanh": 2}
-_PEEPHOLE_FLOPS = 6
-_GATES = {"lstm": 4, "gru": 3, "rnn_relu": 1, "rnn_tanh": 1}
+_CUDNN_CELLS = {"lstm": LSTM, "gru": GRU, "rnn_relu": PLAIN_RNN, "rnn_tanh": PLAIN_RNN}
 
 
 def _passes(op: Op) -> int:
@@ -23,7 +22,7 @@ def _passes(op: Op) -> int:
 
 
 def _lstm_flops(op: Op, state: Tensor) -> Dim:
-    return state.size * (_UNIT_FLOPS["lstm"] + _PEEPHOLE_FLOPS * int(op.attr("use_peephole")))
+    return state.size * (PEEPHOLE_LSTM if op.attr("use_peephole") else LSTM).unit_flops
 
 
 define(
@@ -55,7 +54,7 @@ define("BlockLSTMGrad{,V2}", like(*range(1, 9)), _BLOCK_LSTM)
 _GRU_CELL = contraction(
     "batch x weights; 17 more FLOPs per unit",
     lambda op: op.inputs[1].shape[0] * (op.inputs[2].size + op.inputs[3].size),
-    lambda op: _UNIT_FLOPS["gru"] * op.inputs[1].size,
+    lambda op: GRU.unit_flops * op.inputs[1].size,
 )
 define("GRUBlockCell", like(1, 1, 1, 1), _GRU_CELL)
 
@@ -83,16 +82,16 @@ def _cudnn_macs(op: Op) -> Dim:
     features, directions, mode = of_rank(op.inputs[0], 3)[2], _directions(op), op.attr("input_mode")
     if mode == "skip_input" or (mode == "auto_select" and known(features) == known(units)):
         features = 0
-    read = directions * features + (cells - directions) * directions * width + cells * width
+    gates = recurrent_macs(_CUDNN_CELLS[op.attr("rnn_mode")], features, units, width, cells, directions)
     projection = cells * units * width if op.attr("num_proj", 0) else 0
-    return _passes(op) * positions * (_GATES[op.attr("rnn_mode")] * units * read + projection)
+    return _passes(op) * positions * (gates + projection)
 
 
 _CUDNN = contraction(
     "steps x batch x weights, padded steps included; 22 more FLOPs per unit and step (GRU 17, plain 2); "
     "twice both for a gradient",
     _cudnn_macs,
-    lambda op: _passes(op) * _UNIT_FLOPS[op.attr("rnn_mode")] * product(_cudnn_sizes(op)[:3]),
+    lambda op: _passes(op) * _CUDNN_CELLS[op.attr("rnn_mode")].unit_flops * product(_cudnn_sizes(op)[:3]),
 )
 
 

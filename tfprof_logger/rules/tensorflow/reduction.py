@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -12,20 +12,10 @@ from tfprof_logger.ir.dimensions import Dim, Unknown, both, either
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Tensor, Value, product
 from tfprof_logger.rules.costs import arithmetic, per_element, per_input_element
+from tfprof_logger.rules.formulas.shapes import axis_index, reduced, with_dim
+from tfprof_logger.rules.formulas.values import groups, holding, on_known
+from tfprof_logger.rules.outputs import like_input
 from .registry import define, rule
-from .shapes import axis_index, like_input, reduced, with_dim
-from .values import gathered, holding, offsets, on_known, positions
-
-
-def _groups(tensor: Tensor, axes: Collection[int]) -> Iterator[Value]:
-    """The elements that go into each element of the result."""
-    if not tensor.value:
-        yield from (() for _ in positions(tuple(dim for axis, dim in enumerate(tensor.shape) if axis not in axes)))
-        return
-    steps = offsets(tensor.shape)
-    inner = [steps[axis] for axis in axes]
-    for start in itertools.product(*(each for axis, each in enumerate(steps) if axis not in axes)):
-        yield gathered(tensor, [[sum(start)], *inner])
 
 
 def reduction(combine: Callable[[Value], Any] | None = None) -> ShapeFunction:
@@ -41,7 +31,7 @@ def reduction(combine: Callable[[Value], Any] | None = None) -> ShapeFunction:
         shape = reduced(source, axes, keep)
         if combine is None or tensor.value is None:
             return Tensor(tensor.dtype, shape)
-        return holding(tensor.dtype, shape, lambda: map(combine, _groups(tensor, axes)))
+        return holding(tensor.dtype, shape, lambda: map(combine, groups(tensor, axes)))
 
     return shapes
 
@@ -79,7 +69,7 @@ def position_of_extreme(op: Op) -> Tensor:
     first_extreme = on_known(lambda *numbers: numbers.index(extreme(numbers)))
     shape = with_dim(tensor.shape, axis)
     return holding(
-        op.attr("output_type"), shape, lambda: itertools.starmap(first_extreme, _groups(tensor, [axis])), tensor
+        op.attr("output_type"), shape, lambda: itertools.starmap(first_extreme, groups(tensor, [axis])), tensor
     )
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor
+from tfprof_logger.rules.formulas.shapes import of_rank
+from tfprof_logger.rules.outputs import like, like_input, scalars, shape_from, sizes_in
 from .registry import define, rule
-from .shapes import like, like_input, of_rank, scalars, shape_from, sizes_in
 
 define(
     """RandomUniform{,Int} RandomStandardNormal {,Parameterized}TruncatedNormal NonDeterministicInts

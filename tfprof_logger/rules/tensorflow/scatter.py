@@ -3,38 +3,23 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
-from typing import Any
 
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
-from tfprof_logger.ir.tensors import Shape, Tensor, is_settled, known, product
+from tfprof_logger.ir.tensors import Pairing, Shape, Tensor, is_settled, known, product
 from tfprof_logger.rules.costs import arithmetic, per_input_element
+from tfprof_logger.rules.formulas.movement import scattered
+from tfprof_logger.rules.formulas.shapes import checked
+from tfprof_logger.rules.formulas.values import holding, on_known
+from tfprof_logger.rules.outputs import like_input, sizes_in
 from .registry import define, mark, rule
-from .shapes import checked, like_input, sizes_in
-from .values import by_position, holding, index_rows, on_known, positions
 from .variables import updated, variable_of
 
-_Combine = Callable[[Any, Any], Any]
 _PER_UPDATE = per_input_element(1, 2, "update")
 
 
-def _scattered(base: Tensor, indices: Tensor, updates: Tensor, combine: _Combine) -> Tensor:
-    if base.value is None:
-        return Tensor(base.dtype, base.dims)
-
-    def numbers() -> list[Any]:
-        elements, rest = by_position(base), base.shape[known(indices.shape[-1]) :]
-        places = [row + at for row in index_rows(indices) for at in positions(rest)]
-        for place, update in zip(places, updates.value or (), strict=True):
-            elements[place] = combine(elements[place], update)
-        return list(elements.values())
-
-    return holding(base.dtype, base.shape, numbers, indices, updates)
-
-
-def _tensor_scatter(combine: _Combine) -> ShapeFunction:
-    return lambda op: _scattered(op.inputs[0], op.inputs[1], op.inputs[2], combine)
+def _tensor_scatter(combine: Pairing) -> ShapeFunction:
+    return lambda op: scattered(op.inputs[0], op.inputs[1], op.inputs[2], combine)
 
 
 define("TensorScatterUpdate", _tensor_scatter(lambda _, new: new), FREE)
@@ -51,7 +36,7 @@ def scatter_nd(op: Op) -> Tensor:
     indices, updates, _ = op.inputs
     shape = sizes_in(op, 2)
     zeros = holding(updates.dtype, shape, lambda: [0] * known(product(shape)))
-    return _scattered(zeros, indices, updates, operator.add)
+    return scattered(zeros, indices, updates, operator.add)
 
 
 def _rows_updated(op: Op) -> Dim:

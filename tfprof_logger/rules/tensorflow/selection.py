@@ -7,9 +7,10 @@ from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Tensor, is_settled, known
 from tfprof_logger.rules.costs import arithmetic, gap, per_input_element
+from tfprof_logger.rules.formulas.shapes import axis_index, checked, vector, with_dim
+from tfprof_logger.rules.formulas.values import by_position, holding
+from tfprof_logger.rules.outputs import like
 from .registry import define, rule
-from .shapes import axis_index, checked, like, vector, with_dim
-from .values import by_position, holding
 
 
 def _halvings(choices: Dim) -> int:

@@ -3,25 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
 from tfprof_logger.ir.graph import FREE, MOST_OUTPUTS, Op
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, known, same_dim
+from tfprof_logger.ir.tensors import Mismatch, Tensor, known, same_dim
+from tfprof_logger.rules.formulas.movement import box, gather_from, gather_nd_from, pieces, sliced_dim
+from tfprof_logger.rules.formulas.shapes import axis_index, of_rank
+from tfprof_logger.rules.formulas.values import picked
+from tfprof_logger.rules.outputs import sizes_in
 from .registry import define, rule
-from .shapes import axis_index, checked, of_rank, sizes_in, with_dim
-from .values import by_position, holding, index_rows, picked, positions
-
-
-def _sliced_dim(dim: Dim, begin: Any, end: Any, stride: Any) -> tuple[Dim, range | None]:
-    """The length of `[begin:end:stride]`, and its indices where they are known."""
-    if begin in (None, 0) and stride == 1 and (end is None or end is dim) and isinstance(dim, Unknown):
-        return dim, None
-    for number in (dim, begin, end, stride):
-        if isinstance(number, Unknown):
-            return number.other(), None
-    indices = range(dim)[begin:end:stride]
-    return len(indices), indices
 
 
 @rule("StridedSlice", FREE, "reads_part")
@@ -51,7 +41,7 @@ def strided_slice(op: Op) -> Tensor:
         else:
             begin = None if open_begin >> entry & 1 else begins[entry]
             end = None if open_end >> entry & 1 else ends[entry]
-            length, indices = _sliced_dim(source[len(picks)], begin, end, strides[entry])
+            length, indices = sliced_dim(source[len(picks)], begin, end, strides[entry])
             shape.append(length)
             picks.append(indices)
     if any(indices is None for indices in picks):
@@ -64,16 +54,6 @@ def strided_slice_grad(op: Op) -> Tensor:
     return Tensor(op.inputs[4].dtype, sizes_in(op, 0))
 
 
-def _box(tensor: Tensor, starts: Shape, sizes: Shape, shape: Shape | None = None) -> Tensor:
-    """The part of that size at `starts`. It has another `shape` if axes of size 1 are dropped."""
-    shape = checked(sizes if shape is None else shape)
-    if any(isinstance(start, Unknown) for start in starts):
-        return Tensor(tensor.dtype, shape)
-    return picked(
-        tensor, shape, lambda: [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
-    )
-
-
 @rule("Slice", FREE, "reads_part")
 def slice_(op: Op) -> Tensor:
     tensor, starts, sizes = op.inputs[0], op.numbers(1), op.numbers(2)
@@ -83,18 +63,7 @@ def slice_(op: Op) -> Tensor:
         if isinstance(room, int) and isinstance(size, int) and size > room:
             raise Mismatch(f"a slice of {list(sizes)} at {list(starts)} does not fit in {list(tensor.shape)}")
         resolved.append(room if size == -1 else size)
-    return _box(tensor, starts, tuple(resolved))
-
-
-def _pieces(tensor: Tensor, axis: int, lengths: Sequence[Dim], keep_axis: bool = True) -> list[Tensor]:
-    start: Dim = 0
-    pieces = []
-    for length in lengths:
-        sizes = with_dim(tensor.shape, axis, length)
-        starts = with_dim((0,) * len(sizes), axis, start)
-        pieces.append(_box(tensor, starts, sizes, sizes if keep_axis else with_dim(sizes, axis)))
-        start += length
-    return pieces
+    return box(tensor, starts, tuple(resolved))
 
 
 def _output_count(op: Op, attribute: str) -> int:
@@ -110,7 +79,7 @@ def split(op: Op) -> list[Tensor]:
     axis = axis_index(op.ints(0)[0], len(tensor.shape))
     length = tensor.shape[axis] // count
     same_dim(length * count, tensor.shape[axis])
-    return _pieces(tensor, axis, [length] * count)
+    return pieces(tensor, axis, [length] * count)
 
 
 @rule("SplitV", FREE)
@@ -120,7 +89,7 @@ def split_v(op: Op) -> list[Tensor]:
     rest = tensor.shape[axis] - sum(length for length in lengths if length != -1)
     if -1 not in lengths:
         same_dim(rest, 0)
-    return _pieces(tensor, axis, [rest if length == -1 else length for length in lengths])
+    return pieces(tensor, axis, [rest if length == -1 else length for length in lengths])
 
 
 @rule("Unpack", FREE)
@@ -128,35 +97,13 @@ def unpack(op: Op) -> list[Tensor]:
     tensor, count = op.inputs[0], _output_count(op, "num")
     axis = axis_index(op.attr("axis"), len(tensor.shape))
     same_dim(tensor.shape[axis], count)
-    return _pieces(tensor, axis, [1] * count, keep_axis=False)
-
-
-def gather_from(source: Tensor, indices: Tensor, axis: int, batch_dims: int) -> Tensor:
-    batch_dims += len(indices.shape) if batch_dims < 0 else 0
-    axis = axis_index(axis, len(source.shape))
-    shape = with_dim(source.shape, axis, *indices.shape[batch_dims:])
-    chosen = indices.value
-    if source.value is None or chosen is None or batch_dims:
-        return Tensor(source.dtype, shape)
-    if not all(isinstance(index, int) and 0 <= index < source.shape[axis] for index in chosen):
-        return Tensor(source.dtype, shape)
-    return picked(source, shape, lambda: [chosen if at == axis else range(dim) for at, dim in enumerate(source.shape)])
+    return pieces(tensor, axis, [1] * count, keep_axis=False)
 
 
 @rule("Gather GatherV2", FREE, "reads_part", "looks_up")
 def gather(op: Op) -> Tensor:
     axis = op.ints(2)[0] if op.type == "GatherV2" else 0
     return gather_from(op.inputs[0], op.inputs[1], axis, op.attr("batch_dims", 0))
-
-
-def gather_nd_from(source: Tensor, indices: Tensor) -> Tensor:
-    rest = source.shape[known(indices.shape[-1]) :]
-
-    def numbers() -> list[Any]:
-        elements = by_position(source)
-        return [elements[row + at] for row in index_rows(indices) for at in positions(rest)]
-
-    return holding(source.dtype, indices.shape[:-1] + rest, numbers, source, indices)
 
 
 define("GatherNd", lambda op: gather_nd_from(*op.inputs), FREE, "reads_part", "looks_up")

@@ -5,13 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Shape, Tensor
 from tfprof_logger.rules.costs import arithmetic, contraction, gap, per_input_element
-from .layout import remaining_dim
+from tfprof_logger.rules.formulas.shapes import (
+    axis_index,
+    checked,
+    not_negative,
+    of_rank,
+    reduced,
+    remaining_dim,
+    smaller,
+    vector,
+    with_dim,
+)
+from tfprof_logger.rules.outputs import like, shape_from
 from .registry import define, rule
-from .shapes import axis_index, checked, like, of_rank, reduced, shape_from, smaller, vector, with_dim
 
 
 def sparse(op: Op, dtype: int, dense_shape: Shape, entries: Dim | None = None) -> list[Tensor]:
@@ -76,7 +86,7 @@ def fill_empty_rows(op: Op) -> list[Tensor]:
 def slice_(op: Op) -> list[Tensor]:
     bounds = zip(_dense_shape(op, 2), op.numbers(3), op.numbers(4), strict=True)
     sizes = (smaller(dim - start, size) for dim, start, size in bounds)
-    return sparse(op, op.inputs[1].dtype, tuple(size if isinstance(size, Unknown) else max(size, 0) for size in sizes))
+    return sparse(op, op.inputs[1].dtype, tuple(map(not_negative, sizes)))
 
 
 @rule("SparseConcat", FREE)
@@ -97,7 +107,7 @@ def split(op: Op) -> list[Tensor]:
 
 
 @rule("SparseReduce{Sum,Max}{,Sparse}", per_input_element(1, 1, "sparse"))
-def reduction(op: Op) -> list[Tensor]:
+def reduce_(op: Op) -> list[Tensor]:
     source = _dense_shape(op, 2)
     shape = reduced(source, {axis_index(axis, len(source)) for axis in op.ints(3)}, op.attr("keep_dims"))
     return sparse(op, op.inputs[1].dtype, shape) if op.type.endswith("Sparse") else op.typed(shape)

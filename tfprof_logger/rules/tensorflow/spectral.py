@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 
-from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Tensor, known, product
 from tfprof_logger.rules.costs import gap
+from tfprof_logger.rules.formulas.shapes import not_negative, of_rank
+from tfprof_logger.rules.formulas.windows import window_count
+from tfprof_logger.rules.outputs import like, like_input, sizes_in
 from .registry import define, rule
-from .shapes import like, like_input, of_rank, sizes_in
 
 
 def _transform_flops(points: Dim, real: bool) -> int:
@@ -56,8 +58,7 @@ def _spectrogram_flops(op: Op) -> Dim:
 )
 def spectrogram(op: Op) -> list[Tensor]:
     samples, channels = of_rank(op.inputs[0], 2)
-    frames = (samples - op.attr("window_size")) // op.attr("stride") + 1
-    frames = frames if isinstance(frames, Unknown) else max(frames, 0)
+    frames = not_negative(window_count(samples, op.attr("window_size"), op.attr("stride")))
     return op.typed((channels, frames, _spectrogram_points(op) // 2 + 1))
 
 

@@ -6,10 +6,9 @@ from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Unknown
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Contents, Shape, Tensor
-from .arithmetic import pointwise
+from tfprof_logger.rules.outputs import like, pointwise, scalars, sizes_in
 from .reduction import reduction
 from .registry import define, rule
-from .shapes import like, scalars, sizes_in
 from .sparse import by_component, sparse
 
 define(

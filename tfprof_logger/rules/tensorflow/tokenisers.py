@@ -5,8 +5,8 @@ from __future__ import annotations
 from tfprof_logger.ir.dimensions import Undecided
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Tensor
+from tfprof_logger.rules.outputs import like_input
 from .registry import define
-from .shapes import like_input
 
 
 def _ragged(strings: int, splits: int | None, like_strings: int | None = None) -> ShapeFunction:

@@ -6,9 +6,9 @@ from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Contents, Tensor, one_of, same_dim
 from tfprof_logger.rules.costs import arithmetic
+from tfprof_logger.rules.formulas.movement import gather_from, gather_nd_from
+from tfprof_logger.rules.outputs import scalars
 from .registry import define, mark, rule
-from .shapes import scalars
-from .slicing import gather_from, gather_nd_from
 
 
 @rule("Variable VariableV2 TemporaryVariable", FREE)

@@ -8,7 +8,8 @@ from typing import TypeVar
 from tfprof_logger.ir.dimensions import Dim, Unknown
 from tfprof_logger.ir.graph import Op
 from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor
-from .shapes import ceil_div, of_rank
+from tfprof_logger.rules.formulas.shapes import ceil_div, of_rank
+from tfprof_logger.rules.formulas.windows import window_count
 
 _Item = TypeVar("_Item")
 
@@ -51,7 +52,7 @@ def window_positions(
     for size, width, stride, dilation, margin in zip(
         sizes, window, strides, dilations or [1] * len(sizes), margins, strict=True
     ):
-        count = ceil_div(size if padding == "SAME" else size + margin - (width - 1) * dilation, stride)
+        count = ceil_div(size, stride) if padding == "SAME" else window_count(size, width, stride, dilation, margin)
         if isinstance(count, int) and count < 0:
             raise Mismatch(f"a window of {list(window)} does not fit in an image of {list(sizes)}")
         positions.append(count)

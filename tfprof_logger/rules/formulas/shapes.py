@@ -5,44 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op, ShapeFunction
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor
-
-
-def like_input(op: Op) -> Tensor:
-    """The type and shape of the first input, with another value."""
-    tensor = op.inputs[0]
-    return tensor if tensor.value is None else Tensor(tensor.dtype, tensor.dims)
-
-
-def scalars(op: Op) -> list[Tensor]:
-    """Any number of outputs, none included, all of them scalars."""
-    return [Tensor(dtype, ()) for dtype in op.output_dtypes()]
-
-
-def like(*indices: int | None) -> ShapeFunction:
-    """Each output has the shape of the input at that index. None stands for a scalar."""
-    return lambda op: op.typed(*(() if index is None else op.inputs[index].dims for index in indices))
-
-
-def sizes_in(op: Op, index: int) -> Shape:
-    """The dimensions that an input spells out."""
-    return checked(op.numbers(index))
-
-
-def shape_from(index: int) -> ShapeFunction:
-    """The one output has the shape that this input spells out."""
-    return lambda op: op.typed(sizes_in(op, index))
-
-
-def as_declared(attribute: str) -> ShapeFunction:
-    """The outputs have the shapes in an attribute, which is one shape or a list."""
-
-    def shapes(op: Op) -> list[Tensor]:
-        declared = op.attr(attribute)
-        return op.typed(*(declared if isinstance(declared, list) else [declared]))
-
-    return shapes
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
 
 
 def of_rank(tensor: Tensor, rank: int) -> Shape:
@@ -114,3 +77,18 @@ def broadcast(a: Shape, b: Shape) -> Shape:
         else:
             raise Mismatch(f"the shapes {list(a)} and {list(b)} cannot be broadcast")
     return tuple(reversed(dims))
+
+
+def remaining_dim(dims: list[Dim], others: list[Dim]) -> Dim:
+    """The dimension that gives `others` the size of `dims`. An unknown that is on both sides cancels."""
+    for dim in others.copy():
+        if isinstance(dim, Unknown) and dim in dims:
+            dims.remove(dim)
+            others.remove(dim)
+    if product(others) == 0:  # TensorFlow then sets the zeros aside.
+        dims, others = [dim for dim in dims if dim != 0], [dim for dim in others if dim != 0]
+    return product(dims) // product(others)
+
+
+def not_negative(dim: Dim) -> Dim:
+    return dim if isinstance(dim, Unknown) else max(dim, 0)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Undecided, Unknown
+from tfprof_logger.ir.dimensions import Origin, Undecided, Unknown, equal, less, negate
 from tfprof_logger.ir.tensors import Shape, Tensor, Value, fits, known, product, stored
 
 
@@ -82,3 +82,59 @@ def spread(tensor: Tensor, shape: Shape) -> Value:
     own = (1,) * (len(shape) - len(tensor.shape)) + tensor.shape
     picks = [[index % known(dim) for index in range(size)] for dim, size in zip(own, shape, strict=True)]
     return gathered(tensor, offsets(own, picks))
+
+
+def groups(tensor: Tensor, axes: Collection[int]) -> Iterator[Value]:
+    """The elements that go into each element of the result."""
+    if not tensor.value:
+        yield from (() for _ in positions(tuple(dim for axis, dim in enumerate(tensor.shape) if axis not in axes)))
+        return
+    steps = offsets(tensor.shape)
+    inner = [steps[axis] for axis in axes]
+    for start in itertools.product(*(each for axis, each in enumerate(steps) if axis not in axes)):
+        yield gathered(tensor, [[sum(start)], *inner])
+
+
+def truncated_quotient(a: Any, b: Any) -> Any:
+    return a / b if isinstance(a, float) else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def truncated_remainder(a: Any, b: Any) -> Any:
+    return math.fmod(a, b) if isinstance(a, float) else a - b * truncated_quotient(a, b)
+
+
+def power(base: Any, exponent: Any) -> Any:
+    return pow(base, exponent, 2**64) if isinstance(base, int) else math.pow(base, exponent)
+
+
+def is_equal(a: Any, b: Any) -> Any:
+    return equal(a, b) if isinstance(a, Unknown) or isinstance(b, Unknown) else a == b
+
+
+def is_at_most(a: Any, b: Any) -> Any:
+    return negate(less(b, a)) if isinstance(a, Unknown) or isinstance(b, Unknown) else a <= b
+
+
+class _AtLeast(Unknown):
+    """The larger of an unknown and `bound`. `tf.math.bincount` fixes its length as `min(n, max(n, data))`."""
+
+    __slots__ = ("bound",)
+
+    def __init__(self, origin: Origin, bound: int) -> None:
+        self.origin, self.bound = origin, bound
+
+
+def maximum(a: Any, b: Any) -> Any:
+    first_is_less = less(a, b)
+    if not isinstance(first_is_less, Unknown):
+        return b if first_is_less else a
+    bound = a if isinstance(a, int) else b
+    return _AtLeast(first_is_less.origin, bound) if isinstance(bound, int) else first_is_less.other()
+
+
+def minimum(a: Any, b: Any) -> Any:
+    for open_, limit in (a, b), (b, a):
+        if isinstance(open_, _AtLeast) and isinstance(limit, int) and limit <= open_.bound:
+            return limit
+    first_is_less = less(a, b)
+    return first_is_less.other() if isinstance(first_is_less, Unknown) else a if first_is_less else b

@@ -1,0 +1,66 @@
+"""Shape functions, and parts of them, that the rules of any front end can use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tfprof_logger.ir.graph import Op, ShapeFunction
+from tfprof_logger.ir.tensors import Shape, Tensor
+from .formulas.shapes import broadcast, checked
+from .formulas.values import holding, spread
+
+
+def like_input(op: Op) -> Tensor:
+    """The type and shape of the first input, with another value."""
+    tensor = op.inputs[0]
+    return tensor if tensor.value is None else Tensor(tensor.dtype, tensor.dims)
+
+
+def scalars(op: Op) -> list[Tensor]:
+    """Any number of outputs, none included, all of them scalars."""
+    return [Tensor(dtype, ()) for dtype in op.output_dtypes()]
+
+
+def like(*indices: int | None) -> ShapeFunction:
+    """Each output has the shape of the input at that index. None stands for a scalar."""
+    return lambda op: op.typed(*(() if index is None else op.inputs[index].dims for index in indices))
+
+
+def sizes_in(op: Op, index: int) -> Shape:
+    """The dimensions that an input spells out."""
+    return checked(op.numbers(index))
+
+
+def shape_from(index: int) -> ShapeFunction:
+    """The one output has the shape that this input spells out."""
+    return lambda op: op.typed(sizes_in(op, index))
+
+
+def as_declared(attribute: str) -> ShapeFunction:
+    """The outputs have the shapes in an attribute, which is one shape or a list."""
+
+    def shapes(op: Op) -> list[Tensor]:
+        declared = op.attr(attribute)
+        return op.typed(*(declared if isinstance(declared, list) else [declared]))
+
+    return shapes
+
+
+def pointwise(function: Callable[..., Any] | None = None, dtype: int | None = None) -> ShapeFunction:
+    """Broadcasts all inputs. `function` computes one element; `dtype` is the first input's by default."""
+
+    def shapes(op: Op) -> Tensor:
+        inputs = op.inputs
+        first = inputs[0]
+        shape = first.shape
+        valued = function is not None and first.value is not None
+        for other in inputs[1:]:
+            shape = broadcast(shape, other.shape)
+        if valued and function:
+            return holding(
+                dtype or first.dtype, shape, lambda: map(function, *(spread(x, shape) for x in inputs)), *inputs
+            )
+        return Tensor(dtype or first.dtype, shape)
+
+    return shapes
