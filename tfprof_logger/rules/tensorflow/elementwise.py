@@ -1,4 +1,4 @@
-"""Activations and elementary functions.
+"""Element-wise ops. Values are followed where shapes, branches and trip counts may be made of them.
 
 An elementary function (exp, log, tanh, a square root) counts as one operation, as in TensorFlow's
 formulas. Anything made of several costs the steps of its definition.
@@ -6,14 +6,209 @@ formulas. Anything made of several costs the steps of its definition.
 
 from __future__ import annotations
 
+import math
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.graph import FREE, Cost, Op
-from tfprof_logger.ir.tensors import Tensor, same_dim
+from tfprof_logger.ir.dimensions import Origin, Unknown, both, either, less, negate
+from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
+from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, Value, join, product, same_dim, same_dims, stored
 from tfprof_logger.rules.costs import arithmetic, per_element
 from tfprof_logger.rules.formulas.shapes import broadcast, with_dim
+from tfprof_logger.rules.formulas.values import (
+    holding,
+    is_at_most,
+    is_equal,
+    maximum,
+    minimum,
+    on_known,
+    power,
+    spread,
+    truncated_quotient,
+    truncated_remainder,
+)
 from tfprof_logger.rules.outputs import like, like_input, pointwise
 from .registry import define, rule
 
+
+def _shifted(shift: Callable[[int, int], int]) -> ShapeFunction:
+    """The kernels clamp the distance to the width of the type."""
+
+    def shapes(op: Op) -> Tensor | list[Tensor]:
+        most = 8 * dtypes.BYTES[dtypes.name_of(op.inputs[0].dtype)] - 1
+        return pointwise(on_known(lambda number, distance: shift(number, max(0, min(distance, most)))))(op)
+
+    return shapes
+
+
+define("Add AddV2", pointwise(operator.add), per_element(1), "adds")
+define("Sub", pointwise(operator.sub), per_element(1), "adds")
+define("Mul", pointwise(operator.mul), per_element(1, 6))
+define("MulNoNan", pointwise(lambda a, b: 0 if b == 0 else a * b), per_element(1, 6))
+define("Neg", pointwise(operator.neg), per_element(1))
+define("Div RealDiv", pointwise(on_known(truncated_quotient)), per_element(1, 11))
+define("DivNoNan", pointwise(on_known(lambda a, b: a / b if b else 0)), per_element(1, 11))
+define("TruncateDiv", pointwise(on_known(lambda a, b: math.trunc(truncated_quotient(a, b)))), per_element(2))
+define("Mod TruncateMod", pointwise(on_known(truncated_remainder)), per_element(1))
+define("FloorMod", pointwise(on_known(operator.mod)), per_element(1))
+define("Pow", pointwise(on_known(power)), per_element(1, 14))
+define("Square", pointwise(on_known(lambda x: x * x)), per_element(1, 6))
+define("Minimum", pointwise(minimum), per_element(1))
+define("Abs", pointwise(on_known(abs)), per_element(1))
+define("Sign", pointwise(on_known(lambda x: (x > 0) - (x < 0))), per_element(1, 6))
+define("Floor", pointwise(on_known(math.floor)), per_element(1))
+define("Ceil", pointwise(on_known(math.ceil)), per_element(1))
+define("Round Rint", pointwise(on_known(round)), per_element(1))
+define("Sqrt", pointwise(on_known(math.sqrt)), per_element(1, 8))
+define("Rsqrt", pointwise(on_known(lambda x: 1 / math.sqrt(x))), per_element(2, 14))
+define("Reciprocal Inv", pointwise(on_known(lambda x: 1 / x)), per_element(1, 6))
+define("Exp", pointwise(on_known(math.exp)), per_element(1, 6))
+define("Log", pointwise(on_known(math.log)), per_element(1, 6))
+define("Relu", pointwise(lambda x: maximum(x, 0)), per_element(1))
+define("ClipByValue", pointwise(on_known(lambda x, low, high: max(min(x, high), low))), per_element(2))
+
+define("Less", pointwise(less, dtypes.BOOL), per_element(1))
+define("Greater", pointwise(lambda a, b: less(b, a), dtypes.BOOL), per_element(1))
+define("LessEqual", pointwise(is_at_most, dtypes.BOOL), per_element(1))
+define("GreaterEqual", pointwise(lambda a, b: is_at_most(b, a), dtypes.BOOL), per_element(1))
+define("IsNan", pointwise(on_known(math.isnan), dtypes.BOOL), per_element(1))
+define("IsInf", pointwise(on_known(math.isinf), dtypes.BOOL), per_element(1))
+define("IsFinite", pointwise(on_known(math.isfinite), dtypes.BOOL), per_element(1))
+define("LogicalNot", pointwise(negate), FREE)
+define("BitwiseAnd", pointwise(on_known(operator.and_)), FREE)
+define("BitwiseOr", pointwise(on_known(operator.or_)), FREE)
+define("BitwiseXor", pointwise(on_known(operator.xor)), FREE)
+define("Invert", pointwise(on_known(operator.invert)), FREE)
+define("LeftShift", _shifted(operator.lshift), FREE)
+define("RightShift", _shifted(operator.rshift), FREE)
+
+
+@rule("Equal NotEqual", per_element(1), "compares")
+def equality(op: Op) -> Tensor | list[Tensor]:
+    try:
+        return pointwise(is_equal if op.type == "Equal" else lambda a, b: negate(is_equal(a, b)), dtypes.BOOL)(op)
+    except Mismatch:
+        if op.attr("incompatible_shape_error"):
+            raise
+        return Tensor(dtypes.BOOL, (), (op.type == "NotEqual",))
+
+
+@rule("ToBool", FREE)
+def to_bool(op: Op) -> Tensor:
+    """A scalar is true unless it is zero, and any other tensor unless it is empty."""
+    tensor = op.inputs[0]
+    if isinstance(tensor.dims, Unknown) or (tensor.dims == () and tensor.value is None):
+        return Tensor(dtypes.BOOL, ())
+    number = tensor.value[0] if tensor.value and tensor.dims == () else tensor.size
+    return Tensor(
+        dtypes.BOOL, (), (number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(is_equal(number, 0)),)
+    )
+
+
+@rule("FloorDiv", per_element(2))
+def floor_div(op: Op) -> Tensor | list[Tensor]:
+    dtype = op.inputs[0].dtype
+    rounded = operator.floordiv if dtype in dtypes.INTEGER else lambda a, b: math.floor(stored(a / b, dtype))
+    return pointwise(on_known(rounded))(op)
+
+
+def _from_either_side(function: Pairing) -> ShapeFunction:
+    """One known side says something of the result, so the other need not have a value."""
+
+    def shapes(op: Op) -> Tensor:
+        first, second = op.inputs
+        shape = broadcast(first.shape, second.shape)
+        if first.value is None and second.value is None:
+            return Tensor(first.dtype, shape)
+        return holding(first.dtype, shape, lambda: map(function, *(_elements(op, x, shape) for x in op.inputs)))
+
+    return shapes
+
+
+define("LogicalAnd", _from_either_side(both), FREE)
+define("LogicalOr", _from_either_side(either), FREE)
+define("Maximum", _from_either_side(maximum), per_element(1))
+
+
+def _elements(op: Op, tensor: Tensor, shape: Shape) -> Value:
+    if tensor.value is None:
+        return tuple(op.unknown() for _ in range(product(shape)))
+    return spread(tensor, shape)
+
+
+@rule("Select SelectV2", FREE)
+def select(op: Op) -> Tensor:
+    condition, when_true, when_false = op.inputs
+    if op.type == "SelectV2":
+        shape = broadcast(condition.shape, broadcast(when_true.shape, when_false.shape))
+    else:  # A vector picks whole rows.
+        shape = Tensor(when_true.dtype, same_dims(when_true.dims, when_false.dims)).shape
+        if condition.value is None:
+            return Tensor(when_true.dtype, shape)
+        rows = condition.shape + (1,) * (len(shape) - len(condition.shape))
+        condition = Tensor(condition.dtype, rows, condition.value)
+    if when_true.value is None and when_false.value is None:
+        return Tensor(when_true.dtype, shape)
+
+    def choose(test: Any, a: Any, b: Any) -> Any:
+        return (a if a == b else test.other()) if isinstance(test, Unknown) else a if test else b
+
+    operands = condition, when_true, when_false
+    return holding(when_true.dtype, shape, lambda: map(choose, *(_elements(op, x, shape) for x in operands)))
+
+
+@rule("Cast", FREE, "converts")
+def cast(op: Op) -> Tensor:
+    source, dtype = op.inputs[0], op.attr("DstT")
+    if source.value is None or op.attr("Truncate"):
+        return Tensor(dtype, source.dims)
+    wide = (dtypes.INT32, dtypes.INT64)
+    lossless = dtype == source.dtype or (dtype in wide and source.dtype in wide)
+    rounds = source.dtype in dtypes.REAL and dtype in dtypes.INTEGER
+
+    def convert(number: Any) -> Any:
+        if isinstance(number, Unknown):
+            return number if lossless else number.other()
+        if rounds and stored(number, dtype) != int(number):
+            raise OverflowError  # What the kernel gives then depends on the processor.
+        return number
+
+    return holding(dtype, source.shape, lambda: map(convert, source.value or ()))
+
+
+@rule("Bitcast", FREE, "aliases")
+def bitcast(op: Op) -> Tensor:
+    source, dtype = op.inputs[0], op.attr("type")
+    old, new = (dtypes.BYTES[dtypes.name_of(each)] for each in (source.dtype, dtype))
+    if old != new:
+        return Tensor(dtype, (*source.shape, old // new) if old > new else source.shape[:-1])
+    if {source.dtype, dtype} <= dtypes.INTEGER and source.value:
+        return holding(dtype, source.shape, lambda: map(on_known(int), source.value or ()))
+    return Tensor(dtype, source.dims)
+
+
+_SUM_OF_INPUTS: Cost = arithmetic(
+    "1 per element of each input after the first; merging tensor lists is free",
+    lambda op: op.outputs[0].size * (len(op.inputs) - 1),
+)
+
+
+@rule("AddN AccumulateNV2", _SUM_OF_INPUTS, "adds_all")
+def add_n(op: Op) -> Tensor:
+    first = op.inputs[0]
+    if first.dtype == dtypes.VARIANT:
+        return reduce(lambda a, b: join(a, b, Origin("data", op.name)), op.inputs)
+    total = Tensor(first.dtype, reduce(same_dims, (tensor.dims for tensor in op.inputs)))
+    if first.value is None:
+        return total
+    values = [tensor.value or () for tensor in op.inputs]
+    return holding(first.dtype, total.shape, lambda: map(sum, zip(*values, strict=True)), *op.inputs)
+
+
+# The values of the remaining ops are not followed.
 define("Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh", like_input, per_element(1, 6))
 define("Expm1 Log1p Erf Erfc Erfinv Ndtri Lgamma Digamma", like_input, per_element(1))
 define(

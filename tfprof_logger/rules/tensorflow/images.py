@@ -1,4 +1,4 @@
-"""Resizing, warping, colour and decoding of images. Work that all channels share, such as coordinates, is left out."""
+"""Images: resizing, warping, colour, decoding, boxes. Work that all channels share, such as coordinates, is left out."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import math
 from tfprof_logger.ir.dimensions import Dim, Undecided, Unknown
 from tfprof_logger.ir.graph import FREE, Cost, Op
 from tfprof_logger.ir.tensors import Shape, Tensor, known
-from tfprof_logger.rules.costs import per_element, per_input_element
-from tfprof_logger.rules.formulas.shapes import checked, of_rank
+from tfprof_logger.rules.costs import gap, per_element, per_input_element
+from tfprof_logger.rules.formulas.shapes import checked, of_rank, smaller
 from tfprof_logger.rules.outputs import like, like_input, shape_from, sizes_in
 from .registry import define, rule
 
@@ -130,3 +130,32 @@ def decode_frames(op: Op) -> list[Tensor]:
 define("ExtractJpegShape", lambda op: op.typed((3,)), FREE)
 define("EncodeJpeg{,VariableQuality}", like(None), FREE)
 define("EncodePng", lambda op: op.typed(op.inputs[0].shape[:-3]), FREE)
+
+
+# The work of a detector's post-processing depends on data, but holds no contraction.
+_SUPPRESSION = gap("how many boxes it compares depends on their scores and overlaps", hides_macs=False)
+
+
+@rule("NonMaxSuppression{,V2,V3,V4,V5,WithOverlaps}", _SUPPRESSION)
+def suppression(op: Op) -> list[Tensor]:
+    kept = sizes_in(op, 2) if op.attr("pad_to_max_output_size", False) else (op.unknown(),)
+    if op.type[-2:] not in ("V4", "V5"):
+        return op.typed(kept)
+    *lists, valid = op.output_dtypes()
+    count = None if op.attr("pad_to_max_output_size") else kept
+    return [*(Tensor(dtype, kept) for dtype in lists), Tensor(valid, (), count)]
+
+
+@rule("CombinedNonMaxSuppression", _SUPPRESSION)
+def combined_suppression(op: Op) -> list[Tensor]:
+    batch, _, classes = of_rank(op.inputs[1], 3)
+    (kept,) = sizes_in(op, 3)
+    if op.attr("pad_per_class"):
+        kept = smaller(kept, sizes_in(op, 2)[0] * classes)
+    return op.typed((batch, kept, 4), (batch, kept), (batch, kept), (batch,))
+
+
+@rule("GenerateBoundingBoxProposals", _SUPPRESSION)
+def proposals(op: Op) -> list[Tensor]:
+    shape = of_rank(op.inputs[0], 4)[0], op.attr("post_nms_topn")
+    return op.typed((*shape, 4), shape)

@@ -11,7 +11,7 @@ from tfprof_logger.rules.formulas.products import GRU, LSTM, PEEPHOLE_LSTM, PLAI
 from tfprof_logger.rules.formulas.shapes import of_rank
 from tfprof_logger.rules.outputs import like
 from .registry import define, rule
-from .sparse import by_component, sparse
+from .sparse_and_ragged import by_component, sparse
 
 _CUDNN_CELLS = {"lstm": LSTM, "gru": GRU, "rnn_relu": PLAIN_RNN, "rnn_tanh": PLAIN_RNN}
 

@@ -1,4 +1,4 @@
-"""The geometry of a window that slides over an image, for convolutions and pools."""
+"""An image's layout and the windows that slide over it, with the free ops that move its windows or blocks."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.graph import Op
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor
-from tfprof_logger.rules.formulas.shapes import ceil_div, of_rank
+from tfprof_logger.ir.graph import FREE, Op
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
+from tfprof_logger.rules.formulas.shapes import ceil_div, checked, of_rank
 from tfprof_logger.rules.formulas.windows import window_count
+from .registry import mark, rule
 
 _Item = TypeVar("_Item")
 
@@ -57,3 +58,34 @@ def window_positions(
             raise Mismatch(f"a window of {list(window)} does not fit in an image of {list(sizes)}")
         positions.append(count)
     return tuple(positions)
+
+
+@rule("SpaceToBatch{,ND} BatchToSpace{,ND}", FREE)
+def space_and_batch(op: Op) -> Tensor:
+    batch, *dims = op.inputs[0].shape
+    blocks = op.ints(1) if op.type.endswith("ND") else [op.attr("block_size")] * 2
+    margins, to_batch = op.numbers(-1), op.type.startswith("Space")
+    for axis, block in enumerate(blocks):
+        margin = margins[2 * axis] + margins[2 * axis + 1]
+        dims[axis] = (dims[axis] + margin) // block if to_batch else dims[axis] * block - margin
+    batch = batch * product(blocks) if to_batch else batch // product(blocks)
+    return Tensor(op.inputs[0].dtype, checked((batch, *dims)))
+
+
+@rule("SpaceToDepth DepthToSpace", FREE)
+def space_and_depth(op: Op) -> list[Tensor]:
+    block = op.attr("block_size")
+    batch, (height, width), channels = image_parts(op, op.inputs[0], 2)
+    if op.type == "SpaceToDepth":
+        return op.typed(image_shape(op, batch, (height // block, width // block), channels * block**2))
+    return op.typed(image_shape(op, batch, (height * block, width * block), channels // block**2))
+
+
+@rule("ExtractImagePatches ExtractVolumePatches", FREE)
+def patches(op: Op) -> list[Tensor]:
+    window, strides, rates = (spatial(op, op.attr(name, ())) for name in ("ksizes", "strides", "rates"))
+    batch, sizes, channels = image_parts(op, op.inputs[0], len(window))
+    return op.typed((*batch, *window_positions(op, sizes, window, strides, rates), channels * product(window)))
+
+
+mark("BatchToSpaceND", "crops")

@@ -1,15 +1,15 @@
-"""Strings, lookup tables and the parsing of records. They do no floating-point work, so they are free."""
+"""Strings, tokenisers, lookup tables and the parsing of records. They do no floating-point work, so they are free."""
 
 from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Unknown
-from tfprof_logger.ir.graph import FREE, Op
+from tfprof_logger.ir.dimensions import Undecided, Unknown
+from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Contents, Shape, Tensor
-from tfprof_logger.rules.outputs import like, pointwise, scalars, sizes_in
+from tfprof_logger.rules.outputs import like, like_input, pointwise, scalars, sizes_in
 from .reduction import reduction
 from .registry import define, rule
-from .sparse import by_component, sparse
+from .sparse_and_ragged import by_component, sparse
 
 define(
     """AsString String{Length,Lower,Upper,Strip,ToNumber} StringToHashBucket{,Fast,Strong} _TensorToHashBucketFast
@@ -85,3 +85,33 @@ def parse_example(op: Op) -> list[Tensor]:
     outputs += [Tensor(dtype, (op.unknown(),)) for dtype in op.attr("ragged_value_types", [])]
     rows = batch[0] + 1 if batch else op.unknown()
     return outputs + [Tensor(dtype, (rows,)) for dtype in op.attr("ragged_split_types", [])]
+
+
+def _ragged(strings: int, splits: int | None, like_strings: int | None = None) -> ShapeFunction:
+    """All outputs are vectors. Slot `like_strings` is as long as the input `strings`, and `splits` is one longer."""
+
+    def shapes(op: Op) -> list[Tensor]:
+        if not op.output_dtypes():  # These types are not in our table, so only the model can list their outputs.
+            raise Undecided(op.unknown())
+        known = {splits: (op.inputs[strings].size + 1,), like_strings: op.inputs[strings].dims}
+        return op.typed(*(known.get(slot, (op.unknown(),)) for slot in range(len(op.output_dtypes()))))
+
+    return shapes
+
+
+define("CaseFoldUTF8 NormalizeUTF8", like_input, FREE)
+define("FastBertNormalize", _ragged(0, splits=2, like_strings=0), FREE)
+define("FastWordpieceTokenizeWithOffsets PhraseTokenize", _ragged(0, splits=2), FREE)
+define("{Whitespace,UnicodeScript}TokenizeWithOffsets", _ragged(1, splits=None, like_strings=4), FREE)
+define("RegexSplitWithOffsets", _ragged(0, splits=3), FREE)
+define("TFText>{ByteSplitWithOffsets,WhitespaceTokenizeWithOffsetsV2}", _ragged(0, splits=1), FREE)
+define("SentencepieceTokenize{,WithOffsets}Op TFText>FastSentencepieceTokenize", _ragged(1, splits=1), FREE)
+define(
+    """NormalizeUTF8WithOffsetsMap FindSourceOffsets SentenceFragments{,V2}
+    {Wordpiece,SplitMerge}TokenizeWithOffsets
+    Sentencepiece{,Detokenize,IdToString,StringToId,VocabSize}Op
+    TFText>{FastSentencepiece,FastWordpiece,Phrase}Detokenize
+    TFText>{ByteSplitByOffsets,NgramsStringJoin,RoundRobinGenerateMasks,RoundRobinTrim,Utf8Binarize}""",
+    None,
+    FREE,
+)

@@ -1,4 +1,4 @@
-"""Sparse tensors. How many entries one has depends on data, but its dense shape is followed."""
+"""Sparse and ragged tensors. How many entries one has depends on data, but its dense shape is followed."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op
-from tfprof_logger.ir.tensors import Shape, Tensor
+from tfprof_logger.ir.tensors import Shape, Tensor, product
 from tfprof_logger.rules.costs import arithmetic, contraction, gap, per_input_element
 from tfprof_logger.rules.formulas.shapes import (
     axis_index,
+    broadcast,
     checked,
     not_negative,
     of_rank,
@@ -20,7 +21,7 @@ from tfprof_logger.rules.formulas.shapes import (
     vector,
     with_dim,
 )
-from tfprof_logger.rules.outputs import like, shape_from
+from tfprof_logger.rules.outputs import like, shape_from, sizes_in
 from .registry import define, rule
 
 
@@ -138,3 +139,58 @@ _BY_ENTRIES = "its work depends on the entries of a sparse matrix, which the gra
 define("SparseMatrix{,Sparse}MatMul _MklNativeSparseMatrixMatMul", None, gap(_BY_ENTRIES))
 define("SparseMatrix{Add,Mul,Softmax,SoftmaxGrad,SparseCholesky}", None, gap(_BY_ENTRIES, hides_macs=False))
 define("{Dense,Sparse,Ragged}CountSparseOutput", None, per_input_element(1, -1, "weight"))
+
+
+# Of a ragged tensor, the number of rows is followed. Their lengths depend on data.
+
+
+@rule("RaggedTensorToTensor", FREE)
+def to_dense(op: Op) -> list[Tensor]:
+    """The wanted shape has -1 for a dimension that the data sets, and is a scalar if the data sets them all."""
+    kinds = op.attr("row_partition_types")
+    counted = kinds[0] == "FIRST_DIM_SIZE"
+    rows = op.numbers(3)[0] if counted else op.inputs[3].size - 1
+    natural = (rows, *(op.unknown() for _ in kinds[counted:]), *op.inputs[1].shape[1:])
+    if op.inputs[0].shape == ():
+        return op.typed(natural)
+    pairs = zip(op.numbers(0), natural, strict=True)
+    return op.typed(tuple(dim if wanted == -1 else wanted for wanted, dim in pairs))
+
+
+@rule("RaggedTensorToSparse", FREE)
+def to_sparse(op: Op) -> list[Tensor]:
+    *splits, values = op.inputs
+    return sparse(
+        op, values.dtype, (splits[0].size - 1, *(op.unknown() for _ in splits), *values.shape[1:]), values.size
+    )
+
+
+@rule("RaggedGather", FREE)
+def gather(op: Op) -> list[Tensor]:
+    *splits, values, indices = op.inputs
+    rows = [product(indices.shape[: axis + 1]) for axis in range(len(indices.shape))]
+    rows += [op.unknown() for _ in splits[1:]]
+    return op.typed(*((count + 1,) for count in rows), (op.unknown(), *values.shape[1:]))
+
+
+@rule("RaggedRange", FREE)
+def ranges(op: Op) -> list[Tensor]:
+    starts, limits, deltas = (tensor.shape for tensor in op.inputs)
+    return op.typed((product(broadcast(starts, broadcast(limits, deltas))) + 1,), (op.unknown(),))
+
+
+@rule("RaggedFillEmptyRows", FREE)
+def fill_empty_ragged_rows(op: Op) -> list[Tensor]:
+    filled = (op.unknown(),)
+    return op.typed(filled, filled, sizes_in(op, 2), op.inputs[0].dims)
+
+
+@rule("RaggedTensorToVariant", FREE)
+def to_variant(op: Op) -> list[Tensor]:
+    if not op.attr("batched_input"):
+        return op.typed(())
+    return op.typed((op.inputs[0].size - 1,) if len(op.inputs) > 1 else op.inputs[0].shape[:1])
+
+
+define("RaggedTensorToVariantGradient", shape_from(2), FREE)
+define("RaggedTensorFromVariant RaggedCross", None, FREE)
