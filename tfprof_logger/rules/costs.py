@@ -8,7 +8,7 @@ from tfprof_logger.ir.graph import Cost, Formula, Op
 
 
 def arithmetic(description: str, count: Formula, real: int = 1, complex_: int = 2, typed_by: int = 0) -> Cost:
-    """`count` steps of `real` or `complex_` FLOPs each, as input `typed_by` is. Integer steps are free."""
+    """A cost of `count` steps, each `real` or `complex_` FLOPs by the type of input `typed_by`. Integers are free."""
 
     def flops(op: Op) -> Dim:
         dtype = op.inputs[typed_by].dtype
@@ -31,7 +31,7 @@ def per_input_element(real: int, index: int = 0, of: str = "input") -> Cost:
 
 
 def contraction(description: str, macs: Formula, flops: Formula | None = None) -> Cost:
-    """Multiply-accumulates, of any type, and other `flops` beside them. A complex one is four real ones."""
+    """A cost in multiply-accumulates, of any type, with other `flops` beside them. A complex MAC is four real ones."""
     return Cost(description, flops, lambda op: macs(op) * (4 if op.outputs[0].dtype in dtypes.COMPLEX else 1))
 
 

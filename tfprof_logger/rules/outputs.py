@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
+from tfprof_logger.ir.dimensions import Number
 from tfprof_logger.ir.graph import Op, ShapeFunction
 from tfprof_logger.ir.tensors import Shape, Tensor
 from .formulas.shapes import broadcast, checked
@@ -12,13 +12,13 @@ from .formulas.values import holding, spread
 
 
 def like_input(op: Op) -> Tensor:
-    """The type and shape of the first input, with another value."""
+    """One output with the type and shape of the first input, and no value."""
     tensor = op.inputs[0]
     return tensor if tensor.value is None else Tensor(tensor.dtype, tensor.dims)
 
 
 def scalars(op: Op) -> list[Tensor]:
-    """Any number of outputs, none included, all of them scalars."""
+    """A scalar for each output that the op has, if any."""
     return [Tensor(dtype, ()) for dtype in op.output_dtypes()]
 
 
@@ -47,20 +47,17 @@ def as_declared(attribute: str) -> ShapeFunction:
     return shapes
 
 
-def pointwise(function: Callable[..., Any] | None = None, dtype: int | None = None) -> ShapeFunction:
+def pointwise(function: Callable[..., Number] | None = None, dtype: int | None = None) -> ShapeFunction:
     """Broadcasts all inputs. `function` computes one element; `dtype` is the first input's by default."""
 
     def shapes(op: Op) -> Tensor:
         inputs = op.inputs
         first = inputs[0]
         shape = first.shape
-        valued = function is not None and first.value is not None
         for other in inputs[1:]:
             shape = broadcast(shape, other.shape)
-        if valued and function:
-            return holding(
-                dtype or first.dtype, shape, lambda: map(function, *(spread(x, shape) for x in inputs)), *inputs
-            )
-        return Tensor(dtype or first.dtype, shape)
+        if function is None or first.value is None:
+            return Tensor(dtype or first.dtype, shape)
+        return holding(dtype or first.dtype, shape, lambda: map(function, *(spread(x, shape) for x in inputs)), *inputs)
 
     return shapes

@@ -14,7 +14,7 @@ _KINDS = frozenset(get_args(Kind))
 
 
 class Rulebook(dict[str, Rule]):
-    """Rules by op type. In `op_types`, spaces separate the types, and `Pad{,V2}` is short for `Pad PadV2`."""
+    """Rules by op type. A string of `op_types` is split at spaces, and `Pad{,V2}` is short for `Pad PadV2`."""
 
     def define(self, op_types: str, shapes: ShapeFunction | None, cost: Cost, *traits: Trait) -> None:
         entry = _with_traits(Rule(shapes, cost), traits)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
 
-from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.dimensions import Dim, Number, Unknown
 from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, fits, known, product, same_dim
 from .shapes import axis_index, checked, of_rank, with_dim
-from .values import by_position, holding, index_rows, picked, positions
+from .values import by_position, holding, indexed_positions, picked
 
 
 def reshaped(tensor: Tensor, shape: Shape) -> Tensor:
@@ -37,7 +36,7 @@ def concatenated(parts: list[Tensor], axis: int, unknown: Callable[[], Unknown])
     return Tensor(result.dtype, result.dims, tuple(itertools.chain.from_iterable(runs)))
 
 
-def sliced_dim(dim: Dim, begin: Any, end: Any, stride: Any) -> tuple[Dim, range | None]:
+def sliced_dim(dim: Dim, begin: Dim | None, end: Dim | None, stride: Dim) -> tuple[Dim, range | None]:
     """The length of `[begin:end:stride]`, and its indices where they are known."""
     if begin in (None, 0) and stride == 1 and (end is None or end is dim) and isinstance(dim, Unknown):
         return dim, None
@@ -49,7 +48,7 @@ def sliced_dim(dim: Dim, begin: Any, end: Any, stride: Any) -> tuple[Dim, range 
 
 
 def box(tensor: Tensor, starts: Shape, sizes: Shape, shape: Shape | None = None) -> Tensor:
-    """The part of that size at `starts`. It has another `shape` if axes of size 1 are dropped."""
+    """The part of these `sizes` at `starts`. `shape` is the result's, if it drops axes of size 1."""
     shape = checked(sizes if shape is None else shape)
     if any(isinstance(start, Unknown) for start in starts):
         return Tensor(tensor.dtype, shape)
@@ -59,6 +58,7 @@ def box(tensor: Tensor, starts: Shape, sizes: Shape, shape: Shape | None = None)
 
 
 def pieces(tensor: Tensor, axis: int, lengths: Sequence[Dim], keep_axis: bool = True) -> list[Tensor]:
+    """The tensor cut along an axis into parts of these lengths."""
     start: Dim = 0
     pieces = []
     for length in lengths:
@@ -70,6 +70,7 @@ def pieces(tensor: Tensor, axis: int, lengths: Sequence[Dim], keep_axis: bool = 
 
 
 def gather_from(source: Tensor, indices: Tensor, axis: int, batch_dims: int) -> Tensor:
+    """The slices along `axis` that `indices` pick. Their first `batch_dims` axes are the source's own."""
     batch_dims += len(indices.shape) if batch_dims < 0 else 0
     axis = axis_index(axis, len(source.shape))
     shape = with_dim(source.shape, axis, *indices.shape[batch_dims:])
@@ -82,23 +83,24 @@ def gather_from(source: Tensor, indices: Tensor, axis: int, batch_dims: int) -> 
 
 
 def gather_nd_from(source: Tensor, indices: Tensor) -> Tensor:
+    """The slices that the rows of `indices` lead to, each row giving an index for the first few axes."""
     rest = source.shape[known(indices.shape[-1]) :]
 
-    def numbers() -> list[Any]:
+    def numbers() -> list[Number]:
         elements = by_position(source)
-        return [elements[row + at] for row in index_rows(indices) for at in positions(rest)]
+        return [elements[place] for place in indexed_positions(indices, source.shape)]
 
     return holding(source.dtype, indices.shape[:-1] + rest, numbers, source, indices)
 
 
 def scattered(base: Tensor, indices: Tensor, updates: Tensor, combine: Pairing) -> Tensor:
+    """`base`, with each update combined into the slice that its row of `indices` leads to."""
     if base.value is None:
         return Tensor(base.dtype, base.dims)
 
-    def numbers() -> list[Any]:
-        elements, rest = by_position(base), base.shape[known(indices.shape[-1]) :]
-        places = [row + at for row in index_rows(indices) for at in positions(rest)]
-        for place, update in zip(places, updates.value or (), strict=True):
+    def numbers() -> list[Number]:
+        elements = by_position(base)
+        for place, update in zip(indexed_positions(indices, base.shape), updates.value or (), strict=True):
             elements[place] = combine(elements[place], update)
         return list(elements.values())
 

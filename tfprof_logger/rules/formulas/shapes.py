@@ -1,4 +1,4 @@
-"""Shape arithmetic that several families share."""
+"""Arithmetic on shapes and dimensions, any of which may be unknown."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
 
 
 def of_rank(tensor: Tensor, rank: int) -> Shape:
-    """The dimensions of a tensor that the op allows only at this rank."""
+    """The dimensions of a tensor that must have this rank. Raises Mismatch if it has another."""
     dims = tensor.dims
     if isinstance(dims, Unknown):
         return tuple(dims.other() for _ in range(rank))
@@ -29,7 +29,7 @@ def smaller(a: Dim, b: Dim) -> Dim:
 
 
 def axis_index(axis: int, rank: int) -> int:
-    """An axis counted from the front."""
+    """The axis counted from the front. Raises Mismatch if there is no such axis."""
     if not -rank <= axis < rank:
         raise Mismatch(f"a tensor of rank {rank} has no axis {axis}")
     return axis % rank
@@ -45,11 +45,12 @@ def reduced(shape: Shape, axes: set[int], keep_dims: bool) -> Shape:
 
 
 def padded(shape: Shape, margins: Shape) -> Shape:
-    """`margins` has two numbers for each axis."""
+    """The shape with `margins` added: one before and one after for each axis in turn."""
     return tuple(before + dim + after for dim, before, after in zip(shape, margins[::2], margins[1::2], strict=True))
 
 
 def checked(shape: Shape) -> Shape:
+    """The shape itself. Raises Mismatch if a dimension is negative."""
     if any(isinstance(dim, int) and dim < 0 for dim in shape):
         raise Mismatch(f"the shape {list(shape)} has a negative dimension")
     return shape
@@ -79,15 +80,16 @@ def broadcast(a: Shape, b: Shape) -> Shape:
     return tuple(reversed(dims))
 
 
-def remaining_dim(dims: list[Dim], others: list[Dim]) -> Dim:
-    """The dimension that gives `others` the size of `dims`. An unknown that is on both sides cancels."""
+def completed(shape: Shape, axis: int, source: Shape) -> Shape:
+    """The shape, with the dimension at `axis` that gives it the size of `source`. An unknown in both cancels."""
+    dims, others = list(source), list(with_dim(shape, axis))
     for dim in others.copy():
         if isinstance(dim, Unknown) and dim in dims:
             dims.remove(dim)
             others.remove(dim)
-    if product(others) == 0:  # TensorFlow then sets the zeros aside.
+    if product(others) == 0:  # Any dimension would do, so set the zeros aside, as TensorFlow does.
         dims, others = [dim for dim in dims if dim != 0], [dim for dim in others if dim != 0]
-    return product(dims) // product(others)
+    return with_dim(shape, axis, product(dims) // product(others))
 
 
 def not_negative(dim: Dim) -> Dim:

@@ -1,18 +1,17 @@
-"""Arithmetic on the values of small tensors, as TensorFlow's kernels would do it."""
+"""Arithmetic on the values of small tensors, as a kernel would do it. Any element may be unknown."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Origin, Undecided, Unknown, equal, less, negate
+from tfprof_logger.ir.dimensions import Number, Origin, Undecided, Unknown, equal, less, negate
 from tfprof_logger.ir.tensors import Shape, Tensor, Value, fits, known, product, stored
 
 
-def holding(dtype: int, shape: Shape, numbers: Callable[[], Iterable[Any]], *sources: Tensor) -> Tensor:
+def holding(dtype: int, shape: Shape, numbers: Callable[[], Iterable[Number]], *sources: Tensor) -> Tensor:
     """A tensor with the value that `numbers` computes, if it is small and all `sources` have values."""
     if all(source.value is not None for source in sources) and dtype in dtypes.PACKING and fits(dtype, product(shape)):
         try:
@@ -23,10 +22,10 @@ def holding(dtype: int, shape: Shape, numbers: Callable[[], Iterable[Any]], *sou
     return Tensor(dtype, shape)
 
 
-def on_known(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Makes a function of plain numbers give an unknown for an unknown."""
+def on_known(function: Callable[..., Number]) -> Callable[..., Number]:
+    """Wraps a function of plain numbers so that it gives an unknown if any argument is one."""
 
-    def lifted(*numbers: Any) -> Any:
+    def lifted(*numbers: Number) -> Number:
         for number in numbers:
             if isinstance(number, Unknown):
                 return number.other()
@@ -40,14 +39,15 @@ def positions(shape: Shape) -> Iterator[tuple[int, ...]]:
     return iter(()) if 0 in shape else itertools.product(*map(range, shape))
 
 
-def by_position(tensor: Tensor) -> dict[tuple[int, ...], Any]:
+def by_position(tensor: Tensor) -> dict[tuple[int, ...], Number]:
     return dict(zip(positions(tensor.shape), tensor.value or (), strict=True))
 
 
-def index_rows(indices: Tensor) -> list[tuple[int, ...]]:
-    """The index tuples that lie along a tensor's last axis. Raises Undecided unless all are known."""
+def indexed_positions(indices: Tensor, shape: Shape) -> list[tuple[int, ...]]:
+    """The positions in `shape` that begin with each row of `indices` in turn. Raises Undecided unless all are known."""
     numbers, depth = tuple(map(known, indices.value or ())), known(indices.shape[-1])
-    return [numbers[row * depth : (row + 1) * depth] for row in range(product(indices.shape[:-1]))]
+    rows = (numbers[row * depth : (row + 1) * depth] for row in range(product(indices.shape[:-1])))
+    return [row + rest for row in rows for rest in positions(shape[depth:])]
 
 
 def offsets(shape: Shape, picks: Sequence[Sequence[int]] | None = None) -> list[list[int]]:
@@ -85,7 +85,7 @@ def spread(tensor: Tensor, shape: Shape) -> Value:
 
 
 def groups(tensor: Tensor, axes: Collection[int]) -> Iterator[Value]:
-    """The elements that go into each element of the result."""
+    """For each element of a reduction over `axes`, the elements that go into it."""
     if not tensor.value:
         yield from (() for _ in positions(tuple(dim for axis, dim in enumerate(tensor.shape) if axis not in axes)))
         return
@@ -95,23 +95,16 @@ def groups(tensor: Tensor, axes: Collection[int]) -> Iterator[Value]:
         yield gathered(tensor, [[sum(start)], *inner])
 
 
-def truncated_quotient(a: Any, b: Any) -> Any:
+def quotient(a: float, b: float) -> float:
+    """`a / b`, rounded towards zero for integers."""
     return a / b if isinstance(a, float) else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
-def truncated_remainder(a: Any, b: Any) -> Any:
-    return math.fmod(a, b) if isinstance(a, float) else a - b * truncated_quotient(a, b)
-
-
-def power(base: Any, exponent: Any) -> Any:
-    return pow(base, exponent, 2**64) if isinstance(base, int) else math.pow(base, exponent)
-
-
-def is_equal(a: Any, b: Any) -> Any:
+def is_equal(a: Number, b: Number) -> bool | Unknown:
     return equal(a, b) if isinstance(a, Unknown) or isinstance(b, Unknown) else a == b
 
 
-def is_at_most(a: Any, b: Any) -> Any:
+def is_at_most(a: Number, b: Number) -> bool | Unknown:
     return negate(less(b, a)) if isinstance(a, Unknown) or isinstance(b, Unknown) else a <= b
 
 
@@ -124,7 +117,7 @@ class _AtLeast(Unknown):
         self.origin, self.bound = origin, bound
 
 
-def maximum(a: Any, b: Any) -> Any:
+def maximum(a: Number, b: Number) -> Number:
     first_is_less = less(a, b)
     if not isinstance(first_is_less, Unknown):
         return b if first_is_less else a
@@ -132,7 +125,7 @@ def maximum(a: Any, b: Any) -> Any:
     return _AtLeast(first_is_less.origin, bound) if isinstance(bound, int) else first_is_less.other()
 
 
-def minimum(a: Any, b: Any) -> Any:
+def minimum(a: Number, b: Number) -> Number:
     for open_, limit in (a, b), (b, a):
         if isinstance(open_, _AtLeast) and isinstance(limit, int) and limit <= open_.bound:
             return limit

@@ -52,15 +52,15 @@ FILTER_GRADIENT = contraction(_AS_FORWARD, lambda op: kernel_macs(op, op.inputs[
 def input_gradient(op: Op) -> Tensor:
     _, kernel, gradient = op.inputs
     shape = sizes_in(op, 0)
-    if len(shape) == 2:  # Height and width alone.
+    if len(shape) == 2:  # It may give the height and width alone.
         shape = image_shape(op, image_parts(op, gradient, 2)[0], shape, kernel.shape[2])
     return Tensor(gradient.dtype, shape)
 
 
-@rule("{,_MklNative}{Conv2DBackpropFilter,Conv3DBackpropFilterV2,DepthwiseConv2dNativeBackpropFilter}", FILTER_GRADIENT)
-def filter_gradient(op: Op) -> Tensor:
-    return Tensor(op.inputs[2].dtype, sizes_in(op, 1))
-
-
+define(
+    "{,_MklNative}{Conv2DBackpropFilter,Conv3DBackpropFilterV2,DepthwiseConv2dNativeBackpropFilter}",
+    lambda op: Tensor(op.inputs[2].dtype, sizes_in(op, 1)),
+    FILTER_GRADIENT,
+)
 define("Conv2DBackpropInputV2 Conv3DBackpropInput", like_input, _INPUT_GRADIENT)
 define("Conv2DBackpropFilterV2 Conv3DBackpropFilter", like(1), FILTER_GRADIENT)

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Dim, Unknown
+from tfprof_logger.ir.dimensions import Dim, Number, Unknown
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, product, stored
 from tfprof_logger.rules.costs import per_element
@@ -29,9 +29,13 @@ def _shape_vector(tensor: Tensor, dtype: int) -> Tensor:
     return vector(dtype, tensor.dims)
 
 
-@rule("Shape ShapeN", FREE, "reads_shape")
-def shape(op: Op) -> list[Tensor]:
-    return [_shape_vector(tensor, op.attr("out_type")) for tensor in op.inputs]
+define("Shape ShapeN", lambda op: [_shape_vector(x, op.attr("out_type")) for x in op.inputs], FREE, "reads_shape")
+define("Size", lambda op: Tensor(op.attr("out_type"), (), (op.inputs[0].size,)), FREE, "reads_shape")
+
+
+@rule("Rank", FREE, "reads_shape")
+def rank(op: Op) -> Tensor:
+    return Tensor(dtypes.INT32, (), (_shape_vector(op.inputs[0], dtypes.INT32).size,))
 
 
 @rule("VariableShape", FREE)
@@ -39,16 +43,6 @@ def variable_shape(op: Op) -> Tensor:
     contents = op.inputs[0].contents
     variable = contents and contents.element
     return _shape_vector(variable or Tensor(dtypes.INVALID, op.unknown()), op.attr("out_type"))
-
-
-@rule("Size", FREE, "reads_shape")
-def size(op: Op) -> Tensor:
-    return Tensor(op.attr("out_type"), (), (op.inputs[0].size,))
-
-
-@rule("Rank", FREE, "reads_shape")
-def rank(op: Op) -> Tensor:
-    return Tensor(dtypes.INT32, (), (_shape_vector(op.inputs[0], dtypes.INT32).size,))
 
 
 @rule("Fill", FREE, "generates")
@@ -61,14 +55,14 @@ def fill(op: Op) -> Tensor:
 
 @rule("ZerosLike OnesLike", FREE, "reads_shape")
 def filled_like(op: Op) -> Tensor:
-    like = op.inputs[0]
-    if like.dtype == dtypes.VARIANT:
-        contents = like.contents
+    source = op.inputs[0]
+    if source.dtype == dtypes.VARIANT:
+        contents = source.contents
         if contents and contents.element:
             element = Tensor(contents.element.dtype, contents.element.dims)
             contents = contents._replace(element=element, stacked=None, writes=None)
-        return Tensor(like.dtype, like.dims, None, contents)
-    return holding(like.dtype, like.shape, lambda: [op.type == "OnesLike"] * known(like.size))
+        return Tensor(source.dtype, source.dims, None, contents)
+    return holding(source.dtype, source.shape, lambda: [op.type == "OnesLike"] * known(source.size))
 
 
 @rule("Range", FREE)
@@ -78,9 +72,8 @@ def range_(op: Op) -> Tensor:
     span: Any = stored(limit - start, dtype) if dtype in dtypes.PACKING else limit - start
     length: Dim
     if isinstance(span, Unknown) or isinstance(delta, Unknown):
-        length = (
-            span if dtype in dtypes.INTEGER and delta == 1 else (span if isinstance(span, Unknown) else delta).other()
-        )
+        unknown = span if isinstance(span, Unknown) else delta
+        length = span if dtype in dtypes.INTEGER and delta == 1 else unknown.other()
     elif span * delta < 0 or not delta:
         raise Mismatch(f"a range cannot go from {start} to {limit} in steps of {delta}")
     else:
@@ -94,17 +87,11 @@ def one_hot(op: Op) -> Tensor:
     axis = axis_index(op.attr("axis"), len(indices.shape) + 1)
     shape = checked((*indices.shape[:axis], *op.numbers(1), *indices.shape[axis:]))
 
-    def numbers() -> list[Any]:
+    def numbers() -> list[Number]:
         hot = dict(zip(positions(indices.shape), op.ints(0), strict=True))
         return [op.numbers(2 if hot[at[:axis] + at[axis + 1 :]] == at[axis] else 3)[0] for at in positions(shape)]
 
     return holding(on.dtype, shape, numbers, indices, on, off)
-
-
-@rule("BroadcastArgs", FREE)
-def broadcast_args(op: Op) -> Tensor:
-    dims = broadcast(op.numbers(0), op.numbers(1))
-    return vector(op.inputs[0].dtype, dims)
 
 
 @rule("BroadcastGradientArgs", FREE)
@@ -112,19 +99,13 @@ def broadcast_gradient_args(op: Op) -> list[Tensor]:
     """The axes to sum for each input's gradient: where it has size 1, unless the shapes are equal."""
     pair = [op.numbers(0), op.numbers(1)]
     rank = max(map(len, pair))
-    padded = [(1,) * (rank - len(dims)) + dims for dims in pair]
-    results = []
-    for dims in padded:
-        axes = () if pair[0] == pair[1] else tuple(axis for axis, dim in enumerate(dims) if known(dim) == 1)
-        results.append(vector(op.inputs[0].dtype, axes))
-    return results
+    aligned = [() if pair[0] == pair[1] else (1,) * (rank - len(dims)) + dims for dims in pair]
+    summed = [tuple(axis for axis, dim in enumerate(dims) if known(dim) == 1) for dims in aligned]
+    return [vector(op.inputs[0].dtype, axes) for axes in summed]
 
 
-@rule("LinSpace", per_element(2))
-def evenly_spaced(op: Op) -> list[Tensor]:
-    return op.typed(sizes_in(op, 2))
-
-
+define("BroadcastArgs", lambda op: vector(op.inputs[0].dtype, broadcast(op.numbers(0), op.numbers(1))), FREE)
+define("LinSpace", shape_from(2), per_element(2))
 define("Empty", shape_from(0), FREE)
 define("ImmutableConst FakeParam", as_declared("shape"), FREE)
 
@@ -154,6 +135,7 @@ define("RandomIndexShuffle", None, FREE)
 define("StatelessRandomGetKeyCounter", lambda op: op.typed((1,), (2,)), FREE)
 define("StatelessRandomGetKeyCounterAlg", lambda op: op.typed((1,), (2,), ()), FREE)
 define("RngReadAndSkip", lambda op: op.typed((3,)), FREE, "writes_state")
+define("ComputeAccidentalHits", lambda op: op.typed(*[(op.unknown(),)] * 3), FREE)
 define("RngSkip", scalars, FREE, "writes_state")
 
 
@@ -161,8 +143,3 @@ define("RngSkip", scalars, FREE, "writes_state")
 def candidates(op: Op) -> list[Tensor]:
     sampled = (op.attr("num_sampled"),)
     return op.typed(sampled, op.inputs[0].dims, sampled)
-
-
-@rule("ComputeAccidentalHits", FREE)
-def accidental_hits(op: Op) -> list[Tensor]:
-    return op.typed(*[(op.unknown(),)] * 3)

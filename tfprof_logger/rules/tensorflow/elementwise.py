@@ -13,7 +13,7 @@ from functools import reduce
 from typing import Any
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Origin, Unknown, both, either, less, negate
+from tfprof_logger.ir.dimensions import Number, Origin, Unknown, both, either, less, negate
 from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, Value, join, product, same_dim, same_dims, stored
 from tfprof_logger.rules.costs import arithmetic, per_element
@@ -25,20 +25,26 @@ from tfprof_logger.rules.formulas.values import (
     maximum,
     minimum,
     on_known,
-    power,
+    quotient,
     spread,
-    truncated_quotient,
-    truncated_remainder,
 )
 from tfprof_logger.rules.outputs import like, like_input, pointwise
 from .registry import define, rule
 
 
+def _remainder(a: float, b: float) -> float:
+    return math.fmod(a, b) if isinstance(a, float) else a - b * quotient(a, b)
+
+
+def _power(base: float, exponent: Any) -> float:
+    return pow(base, exponent, 2**64) if isinstance(base, int) else math.pow(base, exponent)
+
+
 def _shifted(shift: Callable[[int, int], int]) -> ShapeFunction:
-    """The kernels clamp the distance to the width of the type."""
+    """Shifts bits. The kernels clamp the distance to the width of the type."""
 
     def shapes(op: Op) -> Tensor | list[Tensor]:
-        most = 8 * dtypes.BYTES[dtypes.name_of(op.inputs[0].dtype)] - 1
+        most = 8 * dtypes.WIDTHS.get(op.inputs[0].dtype, 0) - 1
         return pointwise(on_known(lambda number, distance: shift(number, max(0, min(distance, most)))))(op)
 
     return shapes
@@ -49,12 +55,12 @@ define("Sub", pointwise(operator.sub), per_element(1), "adds")
 define("Mul", pointwise(operator.mul), per_element(1, 6))
 define("MulNoNan", pointwise(lambda a, b: 0 if b == 0 else a * b), per_element(1, 6))
 define("Neg", pointwise(operator.neg), per_element(1))
-define("Div RealDiv", pointwise(on_known(truncated_quotient)), per_element(1, 11))
+define("Div RealDiv", pointwise(on_known(quotient)), per_element(1, 11))
 define("DivNoNan", pointwise(on_known(lambda a, b: a / b if b else 0)), per_element(1, 11))
-define("TruncateDiv", pointwise(on_known(lambda a, b: math.trunc(truncated_quotient(a, b)))), per_element(2))
-define("Mod TruncateMod", pointwise(on_known(truncated_remainder)), per_element(1))
+define("TruncateDiv", pointwise(on_known(lambda a, b: math.trunc(quotient(a, b)))), per_element(2))
+define("Mod TruncateMod", pointwise(on_known(_remainder)), per_element(1))
 define("FloorMod", pointwise(on_known(operator.mod)), per_element(1))
-define("Pow", pointwise(on_known(power)), per_element(1, 14))
+define("Pow", pointwise(on_known(_power)), per_element(1, 14))
 define("Square", pointwise(on_known(lambda x: x * x)), per_element(1, 6))
 define("Minimum", pointwise(minimum), per_element(1))
 define("Abs", pointwise(on_known(abs)), per_element(1))
@@ -98,14 +104,13 @@ def equality(op: Op) -> Tensor | list[Tensor]:
 
 @rule("ToBool", FREE)
 def to_bool(op: Op) -> Tensor:
-    """A scalar is true unless it is zero, and any other tensor unless it is empty."""
+    """Whether a scalar is other than zero, or any other tensor has elements."""
     tensor = op.inputs[0]
     if isinstance(tensor.dims, Unknown) or (tensor.dims == () and tensor.value is None):
         return Tensor(dtypes.BOOL, ())
     number = tensor.value[0] if tensor.value and tensor.dims == () else tensor.size
-    return Tensor(
-        dtypes.BOOL, (), (number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(is_equal(number, 0)),)
-    )
+    truth = number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(is_equal(number, 0))
+    return Tensor(dtypes.BOOL, (), (truth,))
 
 
 @rule("FloorDiv", per_element(2))
@@ -115,8 +120,15 @@ def floor_div(op: Op) -> Tensor | list[Tensor]:
     return pointwise(on_known(rounded))(op)
 
 
+def _elements(op: Op, tensor: Tensor, shape: Shape) -> Value:
+    """The tensor's value broadcast to a shape, or unknowns if it has none."""
+    if tensor.value is None:
+        return tuple(op.unknown() for _ in range(product(shape)))
+    return spread(tensor, shape)
+
+
 def _from_either_side(function: Pairing) -> ShapeFunction:
-    """One known side says something of the result, so the other need not have a value."""
+    """Like `pointwise`, for a function whose result one known side may decide, so the other need have no value."""
 
     def shapes(op: Op) -> Tensor:
         first, second = op.inputs
@@ -133,12 +145,6 @@ define("LogicalOr", _from_either_side(either), FREE)
 define("Maximum", _from_either_side(maximum), per_element(1))
 
 
-def _elements(op: Op, tensor: Tensor, shape: Shape) -> Value:
-    if tensor.value is None:
-        return tuple(op.unknown() for _ in range(product(shape)))
-    return spread(tensor, shape)
-
-
 @rule("Select SelectV2", FREE)
 def select(op: Op) -> Tensor:
     condition, when_true, when_false = op.inputs
@@ -153,7 +159,7 @@ def select(op: Op) -> Tensor:
     if when_true.value is None and when_false.value is None:
         return Tensor(when_true.dtype, shape)
 
-    def choose(test: Any, a: Any, b: Any) -> Any:
+    def choose(test: Number, a: Number, b: Number) -> Number:
         return (a if a == b else test.other()) if isinstance(test, Unknown) else a if test else b
 
     operands = condition, when_true, when_false
@@ -169,7 +175,7 @@ def cast(op: Op) -> Tensor:
     lossless = dtype == source.dtype or (dtype in wide and source.dtype in wide)
     rounds = source.dtype in dtypes.REAL and dtype in dtypes.INTEGER
 
-    def convert(number: Any) -> Any:
+    def convert(number: Number) -> Number:
         if isinstance(number, Unknown):
             return number if lossless else number.other()
         if rounds and stored(number, dtype) != int(number):
@@ -182,7 +188,7 @@ def cast(op: Op) -> Tensor:
 @rule("Bitcast", FREE, "aliases")
 def bitcast(op: Op) -> Tensor:
     source, dtype = op.inputs[0], op.attr("type")
-    old, new = (dtypes.BYTES[dtypes.name_of(each)] for each in (source.dtype, dtype))
+    old, new = dtypes.WIDTHS.get(source.dtype, 0), dtypes.WIDTHS.get(dtype, 0)
     if old != new:
         return Tensor(dtype, (*source.shape, old // new) if old > new else source.shape[:-1])
     if {source.dtype, dtype} <= dtypes.INTEGER and source.value:
@@ -190,7 +196,7 @@ def bitcast(op: Op) -> Tensor:
     return Tensor(dtype, source.dims)
 
 
-_SUM_OF_INPUTS: Cost = arithmetic(
+_SUM_OF_INPUTS = arithmetic(
     "1 per element of each input after the first; merging tensor lists is free",
     lambda op: op.outputs[0].size * (len(op.inputs) - 1),
 )
@@ -211,9 +217,7 @@ def add_n(op: Op) -> Tensor:
 # The values of the remaining ops are not followed.
 define("Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh", like_input, per_element(1, 6))
 define("Expm1 Log1p Erf Erfc Erfinv Ndtri Lgamma Digamma", like_input, per_element(1))
-define(
-    "Bessel{I0,I0e,I1,I1e,J0,J1,K0,K0e,K1,K1e,Y0,Y1} Dawsn Expint Fresnel{Cos,Sin} Spence", like_input, per_element(1)
-)
+define("Bessel{I,K}{0,1}{,e} Bessel{J,Y}{0,1} Dawsn Expint Fresnel{Cos,Sin} Spence", like_input, per_element(1))
 define("Relu6 LeakyRelu", like_input, per_element(2))
 define("Elu Softplus Softsign", like_input, per_element(3))
 define("Selu Sigmoid", like_input, per_element(4))
@@ -234,7 +238,7 @@ define("EluGrad SeluGrad SigmoidGrad TanhGrad ReciprocalGrad InvGrad", pointwise
 define("RsqrtGrad SoftplusGrad SoftsignGrad", pointwise(), per_element(4))
 
 
-def channel_axis(op: Op, rank: int) -> int:
+def _channel_axis(op: Op, rank: int) -> int:
     """Where the channels are, by the op's `data_format`."""
     return min(1, rank - 1) if op.attr("data_format", "NHWC").startswith("NC") else rank - 1
 
@@ -242,11 +246,11 @@ def channel_axis(op: Op, rank: int) -> int:
 @rule("BiasAdd BiasAddV1", per_element(1))
 def bias_add(op: Op) -> Tensor:
     values, bias = op.inputs
-    axis = channel_axis(op, len(values.shape))
+    axis = _channel_axis(op, len(values.shape))
     return Tensor(values.dtype, with_dim(values.shape, axis, same_dim(values.shape[axis], bias.size)))
 
 
 @rule("BiasAddGrad", arithmetic("input elements - channels", lambda op: op.inputs[0].size - op.outputs[0].size))
 def bias_add_grad(op: Op) -> Tensor:
     shape = op.inputs[0].shape
-    return Tensor(op.inputs[0].dtype, (shape[channel_axis(op, len(shape))],))
+    return Tensor(op.inputs[0].dtype, (shape[_channel_axis(op, len(shape))],))

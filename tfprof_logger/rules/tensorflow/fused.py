@@ -28,7 +28,7 @@ _COMPOSITE_STEPS = {
 
 
 def _step_flops(op: Op, steps: Iterable[str]) -> Dim:
-    """An element-wise rule reads only the type of the first input and the size of the first output."""
+    """The FLOPs of the named steps. An element-wise rule reads only a type and a size, so it can price this op."""
     total: Dim = 0
     for step in steps:
         if step in _COMPOSITE_STEPS:

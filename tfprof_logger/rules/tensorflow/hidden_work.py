@@ -13,19 +13,14 @@ define(
     None,
     gap("it runs a compiled module whose ops are not in the graph", hides_weights=True),
 )
+_UNFOLLOWED = "it runs a function that is not followed"
 define(
     """For SymbolicGradient BatchFunction RemoteCall MapDefun TPUPartitionedCall _If _While
     Xla{If,While,Reduce,ReduceWindow,Scatter,SelectAndScatter,VariadicReduce,VariadicReduceV2,VariadicSort}""",
     None,
-    gap("it runs a function that is not followed"),
+    gap(_UNFOLLOWED),
 )
-define(
-    "ReduceDataset",
-    None,
-    gap(
-        "it runs a function that is not followed", remedy="Profile one step, or loop over iter(dataset) and pass trips."
-    ),
-)
+define("ReduceDataset", None, gap(_UNFOLLOWED, remedy="Profile one step, or loop over iter(dataset) and pass trips."))
 define("TileGrad", None, gap("TensorFlow has withdrawn it", hides_macs=False))
 define(
     "KMC2ChainInitialization KmeansPlusPlusInitialization NearestNeighbors Sdca{Optimizer,OptimizerV2,ShrinkL1}",

@@ -1,4 +1,4 @@
-"""Images: resizing, warping, colour, decoding, boxes. Work that all channels share, such as coordinates, is left out."""
+"""Resizing, warping, colour, decoding and boxes. Work that all channels share, such as coordinates, is left out."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def _resize(op: Op) -> list[Tensor]:
 
 
 def _per_output(steps: int) -> Cost:
-    """These ops work in floats, whatever type the image has."""
+    """A fixed cost for each output element, of any type: these ops work in floats whatever the image holds."""
     return Cost(f"{steps} per output element", lambda op: steps * op.outputs[0].size)
 
 
@@ -56,7 +56,7 @@ define("ResizeBicubicGrad", like(1), per_input_element(2 * 16))
 
 
 def _separable_flops(op: Op) -> Dim:
-    """Rows are resampled, then columns. Antialiasing widens the kernel as the image shrinks."""
+    """The FLOPs of resampling the rows and then the columns. Antialiasing widens the kernel as the image shrinks."""
     image, result = (op.inputs[1], op.inputs[0]) if op.type.endswith("Grad") else (op.inputs[0], op.outputs[0])
     batch, height, width, channels = of_rank(image, 4)
     _, new_height, new_width, _ = of_rank(result, 4)
@@ -80,13 +80,8 @@ def _interpolations(op: Op) -> Dim:
 
 
 _SAMPLING = Cost(f"{BILINEAR_FLOPS} per output element if bilinear", _interpolations)
+define("CropAndResize", lambda op: op.typed((of_rank(op.inputs[1], 2)[0], *resized(op, 3)[1:])), _SAMPLING)
 define("ImageProjectiveTransform{V2,V3}", lambda op: op.typed(resized(op, 2)), _SAMPLING)
-
-
-@rule("CropAndResize", _SAMPLING)
-def crop_and_resize(op: Op) -> list[Tensor]:
-    return op.typed((of_rank(op.inputs[1], 2)[0], *resized(op, 3)[1:]))
-
 
 define(
     "CropAndResizeGradImage",
@@ -120,7 +115,7 @@ def decode_image(op: Op) -> list[Tensor]:
 
 @rule("Decode{Gif,WebP,Image}", FREE)
 def decode_frames(op: Op) -> list[Tensor]:
-    """DecodeImage yields frames only for an animation, so unless it is told not to, its rank depends on data."""
+    """Frames of an image. DecodeImage has that axis only for an animation, so its rank may depend on data."""
     if op.type == "DecodeImage" and op.attr("expand_animations"):
         return op.typed(op.unknown())
     sizes = (op.unknown() for _ in range(2 if op.type == "DecodeImage" else 3))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Cost, Op
-from tfprof_logger.ir.tensors import Tensor, product
+from tfprof_logger.ir.tensors import Shape, Tensor, product
 from tfprof_logger.rules.costs import arithmetic, gap, per_element
 from tfprof_logger.rules.formulas.shapes import broadcast, checked, smaller
 from tfprof_logger.rules.outputs import like, like_input
@@ -16,7 +16,7 @@ _ITERATIVE = gap("it iterates until it converges, which depends on data", hides_
 
 
 def _per_matrix(description: str, flops: Callable[[Dim, Dim, Dim], Dim], batch_from_output: bool = False) -> Cost:
-    """`flops` takes m and n, the first input's rows and columns, and k, the columns of the right-hand side."""
+    """A cost of `flops(m, n, k)` for each m x n matrix in the first input. The right-hand side has k columns."""
 
     def count(op: Op) -> Dim:
         *batch, rows, columns = op.inputs[0].shape
@@ -27,6 +27,7 @@ def _per_matrix(description: str, flops: Callable[[Dim, Dim, Dim], Dim], batch_f
 
 
 def _householder(rows: Dim, columns: Dim) -> Dim:
+    """The FLOPs of a QR factorisation by Householder reflections, without forming Q."""
     short = smaller(rows, columns)
     return 2 * rows * columns * short - 2 * short**3 // 3
 
@@ -106,9 +107,8 @@ def _band(op: Op) -> tuple[int, int]:
 def from_diagonals(op: Op) -> list[Tensor]:
     (lowest, highest), source = _band(op), op.inputs[0].shape
     least_rows, least_columns = source[-1] - min(highest, 0), source[-1] + max(lowest, 0)
-    rows: Dim
-    columns: Dim
-    rows, columns = (op.ints(2)[0], op.ints(3)[0]) if len(op.inputs) > 1 else (-1, -1)
+    wanted: Shape = (op.ints(2)[0], op.ints(3)[0]) if len(op.inputs) > 1 else (-1, -1)
+    rows, columns = wanted
     if rows == columns == -1:
         rows = columns = source[-1] + max(-min(highest, 0), lowest)
     batch = source[: -1 if lowest == highest else -2]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfprof_logger.ir.graph import FREE, Op
-from tfprof_logger.ir.tensors import Tensor, same_dims
+from tfprof_logger.ir.tensors import Tensor, refined
 from tfprof_logger.rules.outputs import scalars
 from .registry import define, mark, rule
 
@@ -28,13 +28,7 @@ mark("{,Ref}NextIteration", "back_edge")
 mark("LoopCond", "loop_condition")
 
 
-@rule("EnsureShape", FREE, "passes_on", "aliases")
-def ensure_shape(op: Op) -> Tensor:
-    tensor = op.inputs[0]
-    dims = same_dims(tensor.dims, op.attr("shape"))
-    return Tensor(tensor.dtype, dims, tensor.value, tensor.contents)
-
-
+define("EnsureShape", lambda op: refined(op.inputs[0], op.attr("shape")), FREE, "passes_on", "aliases")
 define("IdentityN XlaOptimizationBarrier", lambda op: op.inputs, FREE, "passes_all_on")
 define("Switch RefSwitch", lambda op: op.inputs[:1] * 2, FREE, "switch", "passes_on", "aliases")
 define("_SwitchN", lambda op: op.inputs[:1] * op.attr("num_outs"), FREE, "switch", "by_index", "passes_on", "aliases")

@@ -19,6 +19,7 @@ def _window(op: Op) -> list[int]:
 
 
 def pooled(op: Op) -> Shape:
+    """The shape of a pool's result. Its window may stride over channels too."""
     window, strides = _window(op), op.ints(-1) if op.type.endswith("V2") else op.attr("strides")
     batch, sizes, channels = image_parts(op, op.inputs[0], len(window) - 2)
     positions = window_positions(op, sizes, spatial(op, window), spatial(op, strides))
@@ -38,16 +39,11 @@ define("_MklNativeMaxPool{,3D}", lambda op: op.typed(pooled(op), (op.unknown(),)
 define("MaxPoolGradGrad{,V2} MaxPool3DGradGrad", like(1), POOLING)
 define("MaxPoolGradWithArgmax", like_input, per_input_element(1, 1, "pooled"))
 define("MaxPoolGradGradWithArgmax", like(2), FREE)
-
-
-@rule(
+define(
     "{,_MklNative}AvgPool{,3D}Grad",
+    lambda op: Tensor(op.inputs[1].dtype, sizes_in(op, 0)),
     arithmetic("2 x pooled elements x window", lambda op: 2 * pool_flops(op.inputs[1].size, _window(op)), typed_by=1),
 )
-def average_pool_gradient(op: Op) -> Tensor:
-    return Tensor(op.inputs[1].dtype, sizes_in(op, 0))
-
-
 define(
     "{,_MklNative}MaxPool{,3D}Grad MaxPoolGradV2",
     like_input,

@@ -39,7 +39,7 @@ def _broadcast(op: Op) -> Shape:
 
 
 def _with_range(shape: Callable[[Op], Dims]) -> ShapeFunction:
-    """The result is followed by its least and greatest value: scalars, unless the filter has one for each channel."""
+    """A result of that shape, then its least and greatest value: scalars, unless the filter has one per channel."""
 
     def shapes(op: Op) -> list[Tensor]:
         bounds: Shape = ()
@@ -65,6 +65,7 @@ _AND_STEPS = "; then per output element 1 for each of bias, sum and ReLU, 5 to r
 
 
 def _named_steps(op: Op) -> Dim:
+    """The FLOPs of the steps that the op's type names."""
     return op.outputs[0].size * sum(flops for step, flops in _STEP_FLOPS.items() if step in op.type)
 
 

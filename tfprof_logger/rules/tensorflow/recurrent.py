@@ -17,7 +17,7 @@ _CUDNN_CELLS = {"lstm": LSTM, "gru": GRU, "rnn_relu": PLAIN_RNN, "rnn_tanh": PLA
 
 
 def _passes(op: Op) -> int:
-    """A gradient does the forward work twice: once for the inputs and once for the weights."""
+    """How many times the op does the forward work: twice for a gradient, for the inputs and for the weights."""
     return 2 if "Grad" in op.type or "Backprop" in op.type else 1
 
 
@@ -36,9 +36,9 @@ define(
 )
 
 
+# It has no MACs, because its matrix products are ops of their own.
 @rule("LSTMBlockCellGrad", Cost("22 per unit (28 with peepholes)", lambda op: _lstm_flops(op, op.inputs[1])))
 def lstm_cell_gradient(op: Op) -> list[Tensor]:
-    """Its matrix products are ops of their own."""
     batch, units = of_rank(op.inputs[1], 2)
     return op.typed((batch, units), (batch, 4 * units), (units,), (units,), (units,))
 
@@ -59,9 +59,9 @@ _GRU_CELL = contraction(
 define("GRUBlockCell", like(1, 1, 1, 1), _GRU_CELL)
 
 
+# It costs one pass, because the products for the weights' gradients are ops of their own.
 @rule("GRUBlockCellGrad", _GRU_CELL)
 def gru_cell_gradient(op: Op) -> list[Tensor]:
-    """The products for the weights' gradients are ops of their own."""
     batch, units = of_rank(op.inputs[1], 2)
     return op.typed(op.inputs[0].dims, (batch, units), (batch, units), (batch, 2 * units))
 

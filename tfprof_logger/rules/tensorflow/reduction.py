@@ -6,20 +6,19 @@ import itertools
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
-from tfprof_logger.ir.dimensions import Dim, Unknown, both, either
+from tfprof_logger.ir.dimensions import Dim, Number, Unknown, both, either
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Tensor, Value, product
 from tfprof_logger.rules.costs import arithmetic, per_element, per_input_element
 from tfprof_logger.rules.formulas.shapes import axis_index, reduced, with_dim
-from tfprof_logger.rules.formulas.values import groups, holding, on_known
+from tfprof_logger.rules.formulas.values import groups, holding, on_known, quotient
 from tfprof_logger.rules.outputs import like_input
 from .registry import define, rule
 
 
-def reduction(combine: Callable[[Value], Any] | None = None) -> ShapeFunction:
-    """`combine` gives one element of the result."""
+def reduction(combine: Callable[[Value], Number] | None = None) -> ShapeFunction:
+    """Reduces the first input over the axes in the second. `combine` computes one element of the result."""
 
     def shapes(op: Op) -> Tensor:
         tensor, keep = op.inputs[0], op.attr("keep_dims")
@@ -37,19 +36,11 @@ def reduction(combine: Callable[[Value], Any] | None = None) -> ShapeFunction:
 
 
 def _combinations(op: Op) -> Dim:
-    """Reducing n elements to one takes n - 1 steps."""
+    """The steps that a reduction takes: n - 1 for each n elements that become one."""
     return 0 if op.inputs[0].size == 0 else op.inputs[0].size - op.outputs[0].size
 
 
 _COMBINING = arithmetic("input elements - output elements", _combinations)
-
-
-def _mean(numbers: Value) -> Any:
-    total = sum(numbers)
-    if isinstance(total, Unknown):
-        return total.other()
-    return total / len(numbers) if isinstance(total, float) else abs(total) // len(numbers) * (1 if total > 0 else -1)
-
 
 define("Sum", reduction(sum), _COMBINING)
 define("Prod", reduction(product), arithmetic(_COMBINING.description, _combinations, complex_=6))
@@ -57,7 +48,7 @@ define("Max", reduction(lambda numbers: on_known(lambda *known: max(known))(*num
 define("Min", reduction(lambda numbers: on_known(lambda *known: min(known))(*numbers)), _COMBINING)
 define("All", reduction(lambda truths: reduce(both, (True, *truths))), FREE)
 define("Any", reduction(lambda truths: reduce(either, (False, *truths))), FREE)
-define("Mean", reduction(_mean), per_input_element(1))
+define("Mean", reduction(lambda numbers: on_known(quotient)(sum(numbers), len(numbers))), per_input_element(1))
 define("EuclideanNorm", reduction(), per_input_element(2))
 define("CumulativeLogsumexp", like_input, per_input_element(6))
 

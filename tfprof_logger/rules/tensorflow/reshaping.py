@@ -6,12 +6,12 @@ import itertools
 import operator
 from functools import reduce
 
-from tfprof_logger.ir.dimensions import Unknown
+from tfprof_logger.ir.dimensions import Number, Unknown
 from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, is_settled, known, same_dims
 from tfprof_logger.rules.costs import arithmetic
 from tfprof_logger.rules.formulas.movement import concatenated, reshaped
-from tfprof_logger.rules.formulas.shapes import axis_index, broadcast, checked, of_rank, padded, remaining_dim, with_dim
+from tfprof_logger.rules.formulas.shapes import axis_index, broadcast, checked, completed, of_rank, padded, with_dim
 from tfprof_logger.rules.formulas.values import by_position, gathered, holding, offsets, picked, positions, spread
 from tfprof_logger.rules.outputs import as_declared, like_input, sizes_in
 from .registry import define, rule
@@ -27,9 +27,7 @@ def reshape(op: Op) -> Tensor:
     if not open_axes and isinstance(tensor.size, int) and tensor.size:
         open_axes = [axis for axis, dim in enumerate(shape) if isinstance(dim, Unknown)]
     if len(open_axes) == 1:
-        axis = open_axes[0]
-        dims = list(tensor.dims) if isinstance(tensor.dims, tuple) else [tensor.size]
-        shape = with_dim(shape, axis, remaining_dim(dims, list(with_dim(shape, axis))))
+        shape = completed(shape, open_axes[0], tensor.dims if isinstance(tensor.dims, tuple) else (tensor.size,))
     return reshaped(tensor, checked(shape))
 
 
@@ -118,7 +116,7 @@ def pad(op: Op) -> Tensor:
     if op.type == "MirrorPad":
         return Tensor(tensor.dtype, shape)
 
-    def numbers() -> list[object]:
+    def numbers() -> list[Number]:
         inner, filler = by_position(tensor), op.numbers(2)[0] if op.type == "PadV2" else 0
         return [inner.get(tuple(map(operator.sub, at, margins[::2])), filler) for at in positions(shape)]
 

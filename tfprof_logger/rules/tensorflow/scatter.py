@@ -11,7 +11,7 @@ from tfprof_logger.rules.costs import arithmetic, per_input_element
 from tfprof_logger.rules.formulas.movement import scattered
 from tfprof_logger.rules.formulas.shapes import checked
 from tfprof_logger.rules.formulas.values import holding, on_known
-from tfprof_logger.rules.outputs import like_input, sizes_in
+from tfprof_logger.rules.outputs import like_input, shape_from, sizes_in
 from .registry import define, mark, rule
 from .variables import updated, variable_of
 
@@ -39,8 +39,8 @@ def scatter_nd(op: Op) -> Tensor:
     return scattered(zeros, indices, updates, operator.add)
 
 
-def _rows_updated(op: Op) -> Dim:
-    """A scalar update goes to every element of the indexed rows."""
+def _updated_elements(op: Op) -> Dim:
+    """The number of elements that change. A scalar update goes to every element of the indexed rows."""
     _, indices, updates = op.inputs
     return updates.size if updates.dims != () else indices.size * product(variable_of(op).shape[1:])
 
@@ -50,11 +50,9 @@ define("{,Resource}ScatterNd{Add,Sub,Max,Min}", updated, _PER_UPDATE, "writes_st
 define(
     "{,Resource}Scatter{Add,Sub,Mul,Div,Max,Min}",
     updated,
-    arithmetic("1 per update element", _rows_updated, typed_by=2),
+    arithmetic("1 per update element", _updated_elements, typed_by=2),
     "writes_state",
 )
-
-
 mark("Scatter{,Nd}{Update,Add,Sub,Max,Min} Scatter{Mul,Div}", "aliases")
 
 
@@ -124,6 +122,4 @@ def bincount(op: Op) -> list[Tensor]:
     return op.typed(checked((*rows, *op.numbers(-2))))
 
 
-@rule("HistogramFixedWidth", per_input_element(4))
-def histogram(op: Op) -> list[Tensor]:
-    return op.typed(sizes_in(op, 2))
+define("HistogramFixedWidth", shape_from(2), per_input_element(4))

@@ -14,7 +14,7 @@ from .registry import define, rule
 
 
 def _halvings(choices: Dim) -> int:
-    """The comparisons that find a place among that many sorted numbers."""
+    """How many comparisons find a place among that many sorted numbers."""
     return known(choices).bit_length()
 
 
@@ -62,6 +62,7 @@ define(
         "elements x ceil(log2(boundaries + 1))", lambda op: op.inputs[0].size * _halvings(len(op.attr("boundaries")))
     ),
 )
+define("UnravelIndex", lambda op: op.typed((op.inputs[1].size, *op.inputs[0].shape)), FREE)
 define("IsotonicRegression", like(0, 0), gap("how many blocks it merges depends on data", hides_macs=False))
 
 
@@ -109,8 +110,3 @@ def dynamic_partition(op: Op) -> list[Tensor]:
         return op.typed(*((chosen.count(part), *row) for part in parts))
     pairs = list(zip(chosen, data.value, strict=True))
     return [vector(data.dtype, tuple(number for at, number in pairs if at == part)) for part in parts]
-
-
-@rule("UnravelIndex", FREE)
-def unravel_index(op: Op) -> list[Tensor]:
-    return op.typed((op.inputs[1].size, *op.inputs[0].shape))

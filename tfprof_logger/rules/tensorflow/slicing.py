@@ -49,11 +49,6 @@ def strided_slice(op: Op) -> Tensor:
     return picked(tensor, tuple(shape), lambda: [indices or () for indices in picks])
 
 
-@rule("StridedSliceGrad", FREE)
-def strided_slice_grad(op: Op) -> Tensor:
-    return Tensor(op.inputs[4].dtype, sizes_in(op, 0))
-
-
 @rule("Slice", FREE, "reads_part")
 def slice_(op: Op) -> Tensor:
     tensor, starts, sizes = op.inputs[0], op.numbers(1), op.numbers(2)
@@ -106,4 +101,5 @@ def gather(op: Op) -> Tensor:
     return gather_from(op.inputs[0], op.inputs[1], axis, op.attr("batch_dims", 0))
 
 
+define("StridedSliceGrad", lambda op: Tensor(op.inputs[4].dtype, sizes_in(op, 0)), FREE)
 define("GatherNd", lambda op: gather_nd_from(*op.inputs), FREE, "reads_part", "looks_up")

@@ -13,10 +13,10 @@ from tfprof_logger.rules.formulas.shapes import (
     axis_index,
     broadcast,
     checked,
+    completed,
     not_negative,
     of_rank,
     reduced,
-    remaining_dim,
     smaller,
     vector,
     with_dim,
@@ -32,20 +32,19 @@ def sparse(op: Op, dtype: int, dense_shape: Shape, entries: Dim | None = None) -
 
 
 def _dense_shape(op: Op, index: int) -> Shape:
-    """A sparse placeholder's default shape has -1 for what will be fed."""
+    """The dense shape that an input spells out. A -1, as in a sparse placeholder's default, is unknown."""
     return checked(tuple(op.unknown() if size == -1 else size for size in op.numbers(index)))
 
 
 def by_component(tensors: Sequence[list[Tensor]]) -> list[Tensor]:
-    """All the indices, then all the values, then all the shapes."""
+    """The parts of several sparse tensors: all the indices, then all the values, then all the shapes."""
     return [part for parts in zip(*tensors, strict=True) for part in parts]
 
 
-def _product_macs(op: Op) -> Dim:
-    return op.inputs[1].size * op.outputs[0].shape[1]
+_PRODUCT = contraction("entries x output columns", lambda op: op.inputs[1].size * op.outputs[0].shape[1])
 
 
-@rule("SparseTensorDenseMatMul", contraction("entries x output columns", _product_macs))
+@rule("SparseTensorDenseMatMul", _PRODUCT)
 def sparse_product(op: Op) -> list[Tensor]:
     rows = _dense_shape(op, 2)[1 if op.attr("adjoint_a") else 0]
     return op.typed((rows, of_rank(op.inputs[3], 2)[0 if op.attr("adjoint_b") else 1]))
@@ -60,19 +59,16 @@ define("SparseDenseCwise{Add,Mul,Div}", like(1), per_input_element(1, 1, "sparse
 define("SparseSoftmax", like(1), per_input_element(5, 1, "sparse"))
 define("{Sparse,Ragged}FillEmptyRowsGrad", like(0, None), FREE)
 
-_SHARED_ENTRIES = arithmetic("1 per entry of the result", lambda op: op.outputs[1].size, typed_by=1)
-define("SparseAdd", lambda op: sparse(op, op.inputs[1].dtype, _dense_shape(op, 2)), _SHARED_ENTRIES)
-define(
-    "SparseSparse{Maximum,Minimum}", lambda op: sparse(op, op.inputs[1].dtype, _dense_shape(op, 2))[:2], _SHARED_ENTRIES
-)
+_BY_RESULT = arithmetic("1 per entry of the result", lambda op: op.outputs[1].size, typed_by=1)
+define("SparseAdd", lambda op: sparse(op, op.inputs[1].dtype, _dense_shape(op, 2)), _BY_RESULT)
+define("SparseSparse{Maximum,Minimum}", lambda op: sparse(op, op.inputs[1].dtype, _dense_shape(op, 2))[:2], _BY_RESULT)
 
 
 @rule("SparseReshape", FREE)
 def reshape(op: Op) -> list[Tensor]:
     shape = op.numbers(2)
     if -1 in shape:
-        axis = shape.index(-1)
-        shape = with_dim(shape, axis, remaining_dim(list(op.numbers(1)), list(with_dim(shape, axis))))
+        shape = completed(shape, shape.index(-1), op.numbers(1))
     indices, _, dense_shape = sparse(op, dtypes.INVALID, shape, of_rank(op.inputs[0], 2)[0])
     return [indices, dense_shape]
 
@@ -141,12 +137,12 @@ define("SparseMatrix{Add,Mul,Softmax,SoftmaxGrad,SparseCholesky}", None, gap(_BY
 define("{Dense,Sparse,Ragged}CountSparseOutput", None, per_input_element(1, -1, "weight"))
 
 
-# Of a ragged tensor, the number of rows is followed. Their lengths depend on data.
+# A ragged tensor's number of rows is followed. The lengths of the rows depend on data.
 
 
 @rule("RaggedTensorToTensor", FREE)
 def to_dense(op: Op) -> list[Tensor]:
-    """The wanted shape has -1 for a dimension that the data sets, and is a scalar if the data sets them all."""
+    """The dense tensor. The wanted shape has -1 where the data decides, and is a scalar if it decides everywhere."""
     kinds = op.attr("row_partition_types")
     counted = kinds[0] == "FIRST_DIM_SIZE"
     rows = op.numbers(3)[0] if counted else op.inputs[3].size - 1
@@ -160,9 +156,8 @@ def to_dense(op: Op) -> list[Tensor]:
 @rule("RaggedTensorToSparse", FREE)
 def to_sparse(op: Op) -> list[Tensor]:
     *splits, values = op.inputs
-    return sparse(
-        op, values.dtype, (splits[0].size - 1, *(op.unknown() for _ in splits), *values.shape[1:]), values.size
-    )
+    shape = (splits[0].size - 1, *(op.unknown() for _ in splits), *values.shape[1:])
+    return sparse(op, values.dtype, shape, values.size)
 
 
 @rule("RaggedGather", FREE)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.dimensions import Undecided, Unknown
+from tfprof_logger.ir.dimensions import Undecided
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Contents, Shape, Tensor
 from tfprof_logger.rules.outputs import like, like_input, pointwise, scalars, sizes_in
@@ -31,7 +31,7 @@ define("SerializeTensor", scalars, FREE)
 
 @rule("DecodePaddedRaw", FREE)
 def decode_padded(op: Op) -> list[Tensor]:
-    return op.typed((*op.inputs[0].shape, sizes_in(op, 1)[0] // dtypes.BYTES[dtypes.name_of(op.attr("out_type"))]))
+    return op.typed((*op.inputs[0].shape, sizes_in(op, 1)[0] // dtypes.WIDTHS.get(op.attr("out_type"), 0)))
 
 
 @rule("UnicodeDecode{,WithOffsets}", FREE)
@@ -41,24 +41,19 @@ def unicode_decode(op: Op) -> list[Tensor]:
 
 @rule("MutableDenseHashTableV2 AnonymousMutableDenseHashTable", FREE)
 def dense_table(op: Op) -> Tensor:
-    """Only this kind of table can have vectors for keys. Its handle carries the rank of a key as its length."""
+    """A handle whose length is the rank of a key, since only this kind of table can have vectors for keys."""
     return Tensor(dtypes.RESOURCE, (), None, Contents(None, len(op.inputs[0].shape)))
 
 
 @rule("LookupTableFind{,V2}", FREE)
 def find(op: Op) -> list[Tensor]:
-    """A default that is no scalar may be one value or one for each key, and only the table knows which."""
+    """A value for each key. The shape is unknown if the default could be either one value or one for each key."""
     table, keys, default = op.inputs
     vector_keys = table.contents is not None and table.contents.element is None and table.contents.length == 1
     shape = keys.shape[:-1] if vector_keys else keys.shape
-    ambiguous = (
-        shape
-        and len(default.shape) >= len(shape)
-        and all(
-            a == b or isinstance(a, Unknown) or isinstance(b, Unknown)
-            for a, b in zip(shape, default.shape, strict=False)
-        )
-    )
+    pairs = zip(shape, default.shape, strict=False)
+    differs = any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs)
+    ambiguous = 0 < len(shape) <= len(default.shape) and not differs
     return op.typed(op.unknown() if ambiguous else shape + default.shape)
 
 
@@ -87,11 +82,11 @@ def parse_example(op: Op) -> list[Tensor]:
     return outputs + [Tensor(dtype, (rows,)) for dtype in op.attr("ragged_split_types", [])]
 
 
-def _ragged(strings: int, splits: int | None, like_strings: int | None = None) -> ShapeFunction:
-    """All outputs are vectors. Slot `like_strings` is as long as the input `strings`, and `splits` is one longer."""
+def _tokens(strings: int, splits: int | None, like_strings: int | None = None) -> ShapeFunction:
+    """A tokeniser's outputs, all vectors. Slot `like_strings` is as long as input `strings`; `splits` is 1 longer."""
 
     def shapes(op: Op) -> list[Tensor]:
-        if not op.output_dtypes():  # These types are not in our table, so only the model can list their outputs.
+        if not op.output_dtypes():  # These ops are TensorFlow Text's, so only the model can list their outputs.
             raise Undecided(op.unknown())
         known = {splits: (op.inputs[strings].size + 1,), like_strings: op.inputs[strings].dims}
         return op.typed(*(known.get(slot, (op.unknown(),)) for slot in range(len(op.output_dtypes()))))
@@ -100,12 +95,12 @@ def _ragged(strings: int, splits: int | None, like_strings: int | None = None) -
 
 
 define("CaseFoldUTF8 NormalizeUTF8", like_input, FREE)
-define("FastBertNormalize", _ragged(0, splits=2, like_strings=0), FREE)
-define("FastWordpieceTokenizeWithOffsets PhraseTokenize", _ragged(0, splits=2), FREE)
-define("{Whitespace,UnicodeScript}TokenizeWithOffsets", _ragged(1, splits=None, like_strings=4), FREE)
-define("RegexSplitWithOffsets", _ragged(0, splits=3), FREE)
-define("TFText>{ByteSplitWithOffsets,WhitespaceTokenizeWithOffsetsV2}", _ragged(0, splits=1), FREE)
-define("SentencepieceTokenize{,WithOffsets}Op TFText>FastSentencepieceTokenize", _ragged(1, splits=1), FREE)
+define("FastBertNormalize", _tokens(0, splits=2, like_strings=0), FREE)
+define("FastWordpieceTokenizeWithOffsets PhraseTokenize", _tokens(0, splits=2), FREE)
+define("{Whitespace,UnicodeScript}TokenizeWithOffsets", _tokens(1, splits=None, like_strings=4), FREE)
+define("RegexSplitWithOffsets", _tokens(0, splits=3), FREE)
+define("TFText>{ByteSplitWithOffsets,WhitespaceTokenizeWithOffsetsV2}", _tokens(0, splits=1), FREE)
+define("SentencepieceTokenize{,WithOffsets}Op TFText>FastSentencepieceTokenize", _tokens(1, splits=1), FREE)
 define(
     """NormalizeUTF8WithOffsetsMap FindSourceOffsets SentenceFragments{,V2}
     {Wordpiece,SplitMerge}TokenizeWithOffsets

@@ -17,11 +17,6 @@ def declared(op: Op) -> Tensor:
     return Tensor(dtypes.base(op.attr("dtype")), op.attr("shape"))
 
 
-@rule("VarHandleOp", FREE, "declares")
-def handle(op: Op) -> Tensor:
-    return Tensor(dtypes.RESOURCE, (), None, Contents(declared(op)))
-
-
 def variable_of(op: Op) -> Tensor:
     """The variable that is the first input, by reference or by handle."""
     first = op.inputs[0]
@@ -31,7 +26,7 @@ def variable_of(op: Op) -> Tensor:
 
 
 def updated(op: Op) -> list[Tensor]:
-    """An update of a reference variable yields it. An update through a handle yields nothing."""
+    """The outputs of an update: the variable if it is a reference, and none if it is a handle."""
     return [] if op.inputs[0].dtype == dtypes.RESOURCE else op.inputs[:1]
 
 
@@ -41,6 +36,7 @@ def gather(op: Op) -> Tensor:
     return gather_from(variable_of(op), op.inputs[1], batch_dims, batch_dims)
 
 
+define("VarHandleOp", lambda op: Tensor(dtypes.RESOURCE, (), None, Contents(declared(op))), FREE, "declares")
 define("ResourceGatherNd", lambda op: gather_nd_from(variable_of(op), op.inputs[1]), FREE, "reads_part", "looks_up")
 define("ReadVariableOp DestroyTemporaryVariable", lambda op: one_of(variable_of(op)), FREE)
 define("CountUpTo ResourceCountUpTo MutexV2 MutexLock ConsumeMutexLock", scalars, FREE)
@@ -58,12 +54,11 @@ mark("Variable VariableV2", "declares")
 mark("ReadVariableOp", "reads_state", "aliases")
 
 
-_DENSE = "{,Resource}Apply"
-_DENSE_OR_SPARSE = "{,Resource}{,Sparse}Apply"
-
-
 def _optimiser(op_types: str, gradient: int, steps: int, nesterov: int = 0) -> None:
-    """`gradient` is that input's index. A sparse update touches only the rows that it has."""
+    """Defines an update that takes `steps` FLOPs for each element of the input at index `gradient`.
+
+    The steps are the operations on whole tensors in its formula. A sparse update touches only the rows that it has.
+    """
 
     def count(op: Op) -> Dim:
         elements = op.inputs[gradient].size
@@ -75,6 +70,8 @@ def _optimiser(op_types: str, gradient: int, steps: int, nesterov: int = 0) -> N
     define(op_types, updated, arithmetic(description, count, typed_by=gradient), "applies", "writes_state")
 
 
+_DENSE = "{,Resource}Apply"
+_DENSE_OR_SPARSE = "{,Resource}{,Sparse}Apply"
 _optimiser(_DENSE + "GradientDescent", gradient=2, steps=2)
 _optimiser(_DENSE_OR_SPARSE + "Momentum", gradient=3, steps=4, nesterov=6)
 _optimiser("Resource{,Sparse}ApplyKerasMomentum", gradient=3, steps=4, nesterov=6)

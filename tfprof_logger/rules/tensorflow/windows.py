@@ -72,6 +72,9 @@ def space_and_batch(op: Op) -> Tensor:
     return Tensor(op.inputs[0].dtype, checked((batch, *dims)))
 
 
+mark("BatchToSpaceND", "crops")
+
+
 @rule("SpaceToDepth DepthToSpace", FREE)
 def space_and_depth(op: Op) -> list[Tensor]:
     block = op.attr("block_size")
@@ -86,6 +89,3 @@ def patches(op: Op) -> list[Tensor]:
     window, strides, rates = (spatial(op, op.attr(name, ())) for name in ("ksizes", "strides", "rates"))
     batch, sizes, channels = image_parts(op, op.inputs[0], len(window))
     return op.typed((*batch, *window_positions(op, sizes, window, strides, rates), channels * product(window)))
-
-
-mark("BatchToSpaceND", "crops")

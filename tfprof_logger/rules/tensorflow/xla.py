@@ -16,6 +16,7 @@ from .registry import define, rule
 
 
 def _axes(op: Op, message: str) -> Any:
+    """The op's dimension numbers, parsed as the message of that name."""
     from google.protobuf.message import DecodeError
 
     from tfprof_logger.schemas import xla_dimensions_pb2
