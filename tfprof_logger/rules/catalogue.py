@@ -1,4 +1,4 @@
-"""Looks an op type up in the rulebooks of all front ends, for those who have only its name."""
+"""Finds an op type's traits in the rulebooks of all front ends, for callers that have only its name."""
 
 from tfprof_logger.ir.graph import NO_RULE
 from tfprof_logger.ir.traits import Traits

@@ -52,21 +52,19 @@ def box(tensor: Tensor, starts: Shape, sizes: Shape, shape: Shape | None = None)
     shape = checked(sizes if shape is None else shape)
     if any(isinstance(start, Unknown) for start in starts):
         return Tensor(tensor.dtype, shape)
-    return picked(
-        tensor, shape, lambda: [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
-    )
+    return picked(tensor, shape, lambda: [range(at, at + size) for at, size in zip(starts, sizes, strict=True)])
 
 
 def pieces(tensor: Tensor, axis: int, lengths: Sequence[Dim], keep_axis: bool = True) -> list[Tensor]:
     """The tensor cut along an axis into parts of these lengths."""
     start: Dim = 0
-    pieces = []
+    parts = []
     for length in lengths:
         sizes = with_dim(tensor.shape, axis, length)
         starts = with_dim((0,) * len(sizes), axis, start)
-        pieces.append(box(tensor, starts, sizes, sizes if keep_axis else with_dim(sizes, axis)))
+        parts.append(box(tensor, starts, sizes, sizes if keep_axis else with_dim(sizes, axis)))
         start += length
-    return pieces
+    return parts
 
 
 def gather_from(source: Tensor, indices: Tensor, axis: int, batch_dims: int) -> Tensor:

@@ -100,16 +100,17 @@ def quotient(a: float, b: float) -> float:
     return a / b if isinstance(a, float) else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
-def is_equal(a: Number, b: Number) -> bool | Unknown:
+def equals(a: Number, b: Number) -> bool | Unknown:
+    """`a == b`. Unlike `equal`, it does not subtract known numbers, which may be infinite."""
     return equal(a, b) if isinstance(a, Unknown) or isinstance(b, Unknown) else a == b
 
 
-def is_at_most(a: Number, b: Number) -> bool | Unknown:
+def at_most(a: Number, b: Number) -> bool | Unknown:
     return negate(less(b, a)) if isinstance(a, Unknown) or isinstance(b, Unknown) else a <= b
 
 
 class _AtLeast(Unknown):
-    """The larger of an unknown and `bound`. `tf.math.bincount` fixes its length as `min(n, max(n, data))`."""
+    """The larger of an unknown and `bound`. It lets `min(n, max(n, data))`, a bincount's length, come out as n."""
 
     __slots__ = ("bound",)
 

@@ -1,7 +1,7 @@
 """The rules of TensorFlow's op types: output shapes, small values and cost. A file holds one family."""
 
 from . import (  # noqa: F401 (importing a family registers its rules)
-    convolution,
+    convolution_and_pooling,
     creation,
     elementwise,
     fused,
@@ -13,7 +13,6 @@ from . import (  # noqa: F401 (importing a family registers its rules)
     matmul,
     normalisation,
     plumbing,
-    pooling,
     quantised,
     recurrent,
     reduction,
@@ -25,6 +24,5 @@ from . import (  # noqa: F401 (importing a family registers its rules)
     spectral,
     strings_and_tables,
     variables,
-    windows,
     xla,
 )

@@ -11,7 +11,7 @@ from tfprof_logger.ir.graph import FREE, Op
 from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, product, stored
 from tfprof_logger.rules.costs import per_element
 from tfprof_logger.rules.formulas.shapes import axis_index, broadcast, checked, of_rank, vector
-from tfprof_logger.rules.formulas.values import holding, positions, spread
+from tfprof_logger.rules.formulas.values import holding, positions
 from tfprof_logger.rules.outputs import as_declared, like, like_input, scalars, shape_from, sizes_in
 from .registry import define, rule
 
@@ -27,10 +27,6 @@ def _shape_vector(tensor: Tensor, dtype: int) -> Tensor:
     if isinstance(tensor.dims, Unknown):
         return Tensor(dtype, (tensor.dims.other(),))
     return vector(dtype, tensor.dims)
-
-
-define("Shape ShapeN", lambda op: [_shape_vector(x, op.attr("out_type")) for x in op.inputs], FREE, "reads_shape")
-define("Size", lambda op: Tensor(op.attr("out_type"), (), (op.inputs[0].size,)), FREE, "reads_shape")
 
 
 @rule("Rank", FREE, "reads_shape")
@@ -49,7 +45,7 @@ def variable_shape(op: Op) -> Tensor:
 def fill(op: Op) -> Tensor:
     filler, dims = op.inputs[1], sizes_in(op, 0)
     if filler.value and filler.size == 1 and fits(filler.dtype, product(dims)):
-        return Tensor(filler.dtype, dims, spread(filler, dims))
+        return Tensor(filler.dtype, dims, filler.value * known(product(dims)))
     return Tensor(filler.dtype, dims)
 
 
@@ -104,11 +100,12 @@ def broadcast_gradient_args(op: Op) -> list[Tensor]:
     return [vector(op.inputs[0].dtype, axes) for axes in summed]
 
 
+define("Shape ShapeN", lambda op: [_shape_vector(x, op.attr("out_type")) for x in op.inputs], FREE, "reads_shape")
+define("Size", lambda op: Tensor(op.attr("out_type"), (), (op.inputs[0].size,)), FREE, "reads_shape")
 define("BroadcastArgs", lambda op: vector(op.inputs[0].dtype, broadcast(op.numbers(0), op.numbers(1))), FREE)
 define("LinSpace", shape_from(2), per_element(2))
 define("Empty", shape_from(0), FREE)
 define("ImmutableConst FakeParam", as_declared("shape"), FREE)
-
 
 # Drawing random numbers is free, as filling a tensor is.
 define(
@@ -120,12 +117,8 @@ define(
     "generates",
 )
 define("StatefulStandardNormal", shape_from(1), FREE, "writes_state")
-define(
-    "Stateful{StandardNormalV2,TruncatedNormal,RandomBinomial} StatefulUniform{,Int,FullInt}",
-    shape_from(2),
-    FREE,
-    "writes_state",
-)
+define("Stateful{StandardNormalV2,TruncatedNormal,RandomBinomial}", shape_from(2), FREE, "writes_state")
+define("StatefulUniform{,Int,FullInt}", shape_from(2), FREE, "writes_state")
 define("RandomGamma RandomPoisson{,V2}", lambda op: op.typed(sizes_in(op, 0) + op.inputs[1].shape), FREE, "generates")
 define("{,Stateless}Multinomial", lambda op: op.typed((of_rank(op.inputs[0], 2)[0], *sizes_in(op, 1))), FREE)
 define("SobolSample", lambda op: op.typed(sizes_in(op, 1) + sizes_in(op, 0)), FREE)
@@ -135,8 +128,8 @@ define("RandomIndexShuffle", None, FREE)
 define("StatelessRandomGetKeyCounter", lambda op: op.typed((1,), (2,)), FREE)
 define("StatelessRandomGetKeyCounterAlg", lambda op: op.typed((1,), (2,), ()), FREE)
 define("RngReadAndSkip", lambda op: op.typed((3,)), FREE, "writes_state")
-define("ComputeAccidentalHits", lambda op: op.typed(*[(op.unknown(),)] * 3), FREE)
 define("RngSkip", scalars, FREE, "writes_state")
+define("ComputeAccidentalHits", lambda op: op.typed(*[(op.unknown(),)] * 3), FREE)
 
 
 @rule("{All,Uniform,LogUniform,FixedUnigram,LearnedUnigram,ThreadUnsafeUnigram}CandidateSampler", FREE)

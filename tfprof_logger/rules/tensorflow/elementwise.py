@@ -18,16 +18,7 @@ from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, Value, join, product, same_dim, same_dims, stored
 from tfprof_logger.rules.costs import arithmetic, per_element
 from tfprof_logger.rules.formulas.shapes import broadcast, with_dim
-from tfprof_logger.rules.formulas.values import (
-    holding,
-    is_at_most,
-    is_equal,
-    maximum,
-    minimum,
-    on_known,
-    quotient,
-    spread,
-)
+from tfprof_logger.rules.formulas.values import at_most, equals, holding, maximum, minimum, on_known, quotient, spread
 from tfprof_logger.rules.outputs import like, like_input, pointwise
 from .registry import define, rule
 
@@ -78,8 +69,8 @@ define("ClipByValue", pointwise(on_known(lambda x, low, high: max(min(x, high), 
 
 define("Less", pointwise(less, dtypes.BOOL), per_element(1))
 define("Greater", pointwise(lambda a, b: less(b, a), dtypes.BOOL), per_element(1))
-define("LessEqual", pointwise(is_at_most, dtypes.BOOL), per_element(1))
-define("GreaterEqual", pointwise(lambda a, b: is_at_most(b, a), dtypes.BOOL), per_element(1))
+define("LessEqual", pointwise(at_most, dtypes.BOOL), per_element(1))
+define("GreaterEqual", pointwise(lambda a, b: at_most(b, a), dtypes.BOOL), per_element(1))
 define("IsNan", pointwise(on_known(math.isnan), dtypes.BOOL), per_element(1))
 define("IsInf", pointwise(on_known(math.isinf), dtypes.BOOL), per_element(1))
 define("IsFinite", pointwise(on_known(math.isfinite), dtypes.BOOL), per_element(1))
@@ -95,7 +86,7 @@ define("RightShift", _shifted(operator.rshift), FREE)
 @rule("Equal NotEqual", per_element(1), "compares")
 def equality(op: Op) -> Tensor | list[Tensor]:
     try:
-        return pointwise(is_equal if op.type == "Equal" else lambda a, b: negate(is_equal(a, b)), dtypes.BOOL)(op)
+        return pointwise(equals if op.type == "Equal" else lambda a, b: negate(equals(a, b)), dtypes.BOOL)(op)
     except Mismatch:
         if op.attr("incompatible_shape_error"):
             raise
@@ -109,7 +100,7 @@ def to_bool(op: Op) -> Tensor:
     if isinstance(tensor.dims, Unknown) or (tensor.dims == () and tensor.value is None):
         return Tensor(dtypes.BOOL, ())
     number = tensor.value[0] if tensor.value and tensor.dims == () else tensor.size
-    truth = number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(is_equal(number, 0))
+    truth = number if tensor.dtype == dtypes.BOOL and not tensor.dims else negate(equals(number, 0))
     return Tensor(dtypes.BOOL, (), (truth,))
 
 

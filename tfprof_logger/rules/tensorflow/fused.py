@@ -10,7 +10,7 @@ from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
 from tfprof_logger.rules.costs import contraction, followed_by, per_element
 from tfprof_logger.rules.formulas.shapes import of_rank, padded
 from tfprof_logger.rules.outputs import like_input, sizes_in
-from .convolution import FILTER_GRADIENT, FORWARD, convolution, convolved, kernel_macs
+from .convolution_and_pooling import FILTER_GRADIENT, FORWARD, convolution, convolved, kernel_macs
 from .images import BILINEAR_FLOPS, resized
 from .matmul import PRODUCT, matmul
 from .normalisation import batch_norm, batch_norm_flops, batch_norm_gradient, batch_norm_gradient_flops

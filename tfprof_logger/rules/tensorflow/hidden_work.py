@@ -43,7 +43,6 @@ define(
     FREE,
 )
 
-
 # Moving data between devices is free. Combining it depends on the other devices.
 _COMBINING = gap("it combines tensors from other devices or steps, which this graph does not show", hides_macs=False)
 

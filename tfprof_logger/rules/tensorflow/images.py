@@ -13,7 +13,6 @@ from tfprof_logger.rules.outputs import like, like_input, shape_from, sizes_in
 from .registry import define, rule
 
 BILINEAR_FLOPS = 9  # Three interpolations, each a subtraction, a multiplication and an addition.
-_BICUBIC_FLOPS = 35  # Five weighted sums of four.
 _KERNEL_RADIUS = {
     "box": 1,
     "triangle": 1,
@@ -44,7 +43,7 @@ BILINEAR = _per_output(BILINEAR_FLOPS)
 
 define("ResizeNearestNeighbor", _resize, FREE)
 define("ResizeBilinear", _resize, BILINEAR)
-define("ResizeBicubic", _resize, _per_output(_BICUBIC_FLOPS))
+define("ResizeBicubic", _resize, _per_output(35))  # Five weighted sums of four.
 define(
     "ResizeArea",
     _resize,
@@ -82,7 +81,6 @@ def _interpolations(op: Op) -> Dim:
 _SAMPLING = Cost(f"{BILINEAR_FLOPS} per output element if bilinear", _interpolations)
 define("CropAndResize", lambda op: op.typed((of_rank(op.inputs[1], 2)[0], *resized(op, 3)[1:])), _SAMPLING)
 define("ImageProjectiveTransform{V2,V3}", lambda op: op.typed(resized(op, 2)), _SAMPLING)
-
 define(
     "CropAndResizeGradImage",
     shape_from(3),
@@ -125,7 +123,6 @@ def decode_frames(op: Op) -> list[Tensor]:
 define("ExtractJpegShape", lambda op: op.typed((3,)), FREE)
 define("EncodeJpeg{,VariableQuality}", like(None), FREE)
 define("EncodePng", lambda op: op.typed(op.inputs[0].shape[:-3]), FREE)
-
 
 # The work of a detector's post-processing depends on data, but holds no contraction.
 _SUPPRESSION = gap("how many boxes it compares depends on their scores and overlaps", hides_macs=False)

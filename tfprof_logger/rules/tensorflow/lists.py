@@ -1,6 +1,6 @@
 """Tensor lists, optionals, and version 1 arrays and stacks. They only move data, so they are free.
 
-A list is summed up by its length and by what holds for all of its elements. Where that is not
+A list is known by its length and by what holds for all of its elements. Where that is not
 enough, the walk asks for lists that also remember each write.
 """
 
@@ -18,7 +18,7 @@ from tfprof_logger.rules.formulas.values import picked
 from tfprof_logger.rules.outputs import as_declared, like, scalars
 from .registry import define, rule
 
-_LONGEST_SEARCH = 4096
+_LONGEST_SEARCH = 4096  # Writes that one read looks through.
 
 
 def _written_items(contents: Contents) -> Iterator[tuple[int, Tensor]]:

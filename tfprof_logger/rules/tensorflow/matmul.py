@@ -9,7 +9,7 @@ from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor
 from tfprof_logger.rules.costs import contraction
 from tfprof_logger.rules.formulas.products import Einsum, matrix_product, product_macs
 from tfprof_logger.rules.formulas.shapes import of_rank
-from .registry import define, rule
+from .registry import rule
 
 
 def matrices(op: Op) -> list[Shape]:
@@ -47,8 +47,9 @@ def _einsum_flops(op: Op) -> Dim:
 
 
 _BY_LABELS = "product of the sizes of shared and output labels; other labels are summed first"
-define(
-    "Einsum XlaEinsum _MklEinsum",
-    lambda op: Tensor(op.inputs[0].dtype, _einsum(op).shape()),
-    contraction(_BY_LABELS, lambda op: _einsum(op).macs(), _einsum_flops),
-)
+
+
+@rule("Einsum XlaEinsum _MklEinsum", contraction(_BY_LABELS, lambda op: _einsum(op).macs(), _einsum_flops))
+def einsum(op: Op) -> Tensor:
+    shape = _einsum(op).shape()
+    return Tensor(op.inputs[0].dtype, shape)

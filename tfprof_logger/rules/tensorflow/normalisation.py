@@ -1,9 +1,9 @@
-"""Softmax, batch normalisation and the losses that have an op of their own."""
+"""Softmax, batch and local response normalisation, and the losses that have an op of their own."""
 
 from __future__ import annotations
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import Op
+from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Tensor, same_dim, same_dims
 from tfprof_logger.rules.costs import arithmetic, per_element
 from tfprof_logger.rules.formulas.shapes import broadcast
@@ -28,8 +28,7 @@ def cross_entropy(op: Op) -> list[Tensor]:
 
 
 def batch_norm_flops(op: Op) -> Dim:
-    per_element = 6 if op.attr("is_training") else 2
-    return per_element * op.inputs[0].size + 5 * op.inputs[1].size
+    return (6 if op.attr("is_training") else 2) * op.inputs[0].size + 5 * op.inputs[1].size
 
 
 @rule(
@@ -42,8 +41,7 @@ def batch_norm(op: Op) -> list[Tensor]:
 
 
 def batch_norm_gradient_flops(op: Op) -> Dim:
-    per_element = 9 if op.attr("is_training") else 5
-    return per_element * op.inputs[0].size + 5 * op.inputs[2].size
+    return (9 if op.attr("is_training") else 5) * op.inputs[0].size + 5 * op.inputs[2].size
 
 
 @rule(
@@ -56,16 +54,9 @@ def batch_norm_gradient(op: Op) -> list[Tensor]:
     return op.typed(dims, channels, channels, (0,), (0,), *[dims] * op.attr("num_side_inputs", 0))
 
 
-define(
-    "BatchNormWithGlobalNormalization",
-    like_input,
-    arithmetic("2 per element + 5 per channel", lambda op: 2 * op.inputs[0].size + 5 * op.inputs[1].size),
-)
-define(
-    "BatchNormWithGlobalNormalizationGrad",
-    like(0, 1, 1, 1, 1),
-    arithmetic("5 per element + 5 per channel", lambda op: 5 * op.inputs[0].size + 5 * op.inputs[1].size),
-)
+def _with_given_moments(steps: int) -> Cost:
+    description = f"{steps} per element + 5 per channel"
+    return arithmetic(description, lambda op: steps * op.inputs[0].size + 5 * op.inputs[1].size)
 
 
 def _neighbours(op: Op) -> Dim:
@@ -73,6 +64,8 @@ def _neighbours(op: Op) -> Dim:
     return 2 * radius + 1
 
 
+define("BatchNormWithGlobalNormalization", like_input, _with_given_moments(2))
+define("BatchNormWithGlobalNormalizationGrad", like(0, 1, 1, 1, 1), _with_given_moments(5))
 define("LRN", like_input, arithmetic("elements x (window + 4)", lambda op: op.inputs[0].size * (_neighbours(op) + 4)))
 define(
     "LRNGrad",

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from tfprof_logger.ir.graph import FREE, Op
-from tfprof_logger.ir.tensors import Tensor, refined
+from tfprof_logger.ir.graph import FREE
+from tfprof_logger.ir.tensors import refined
 from tfprof_logger.rules.outputs import scalars
-from .registry import define, mark, rule
+from .registry import define, mark
 
-
-@rule(
-    """Identity RefIdentity Snapshot StopGradient PreventGradient GuaranteeConst DeepCopy Copy CopyHost Print
-    DebugIdentity DebugIdentityV2 DebugIdentityV3 DebugGradientIdentity DebugGradientRefIdentity CheckNumerics
-    CheckNumericsV2 PlaceholderWithDefault Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond
+define(
+    """{,Ref}{Identity,Enter,Exit,NextIteration} LoopCond PlaceholderWithDefault {Stop,Prevent}Gradient GuaranteeConst
+    Snapshot DeepCopy Copy{,Host} Print DebugIdentity{,V2,V3} DebugGradient{,Ref}Identity CheckNumerics{,V2}
     CheckPinned _EagerConst XlaSharding XlaSetBound""",
+    lambda op: op.inputs[0],
     FREE,
 )
-def identity(op: Op) -> Tensor:
-    return op.inputs[0]
-
-
 mark("{,Ref}{Identity,Enter,Exit,NextIteration} StopGradient PreventGradient GuaranteeConst", "passes_on", "aliases")
 mark("Identity", "renames")
 mark("PlaceholderWithDefault", "feed")
@@ -26,7 +21,6 @@ mark("{,Ref}Enter", "enter")
 mark("{,Ref}Exit", "exit")
 mark("{,Ref}NextIteration", "back_edge")
 mark("LoopCond", "loop_condition")
-
 
 define("EnsureShape", lambda op: refined(op.inputs[0], op.attr("shape")), FREE, "passes_on", "aliases")
 define("IdentityN XlaOptimizationBarrier", lambda op: op.inputs, FREE, "passes_all_on")
@@ -37,7 +31,7 @@ define("NoOp Assert PrintV2 StringFormat StatelessRandomGetAlg", scalars, FREE)
 define("Abort SyncDevice Timestamp DeviceIndex Send _Send _HostSend _Retval _DeviceRetval", scalars, FREE)
 define("Recv _Recv _HostRecv _Arg _DeviceArg RefSelect Debug{NanCount,NumericSummary,NumericSummaryV2}", None, FREE)
 
-# The walk itself handles these. Their cost is that of the ops in their bodies.
+# The walk itself finds the outputs of these. A call, loop or branch costs what the ops in its bodies do.
 define("Placeholder{,V2} IteratorGetNext{,Sync} QueueDequeue{,Many,UpTo}{,V2}", None, FREE, "input", "feed")
 define("{,Ref}Merge", None, FREE, "merge", "aliases")
 define("{,Stateful}PartitionedCall", None, FREE, "call")

@@ -11,10 +11,9 @@ from tfprof_logger.rules.costs import followed_by, gap, per_element, per_input_e
 from tfprof_logger.rules.formulas.products import matrix_product
 from tfprof_logger.rules.formulas.shapes import broadcast
 from tfprof_logger.rules.outputs import like, like_input, scalars
-from .convolution import FORWARD, convolved
+from .convolution_and_pooling import FORWARD, POOLING, convolved, pooled
 from .images import BILINEAR, resized
 from .matmul import PRODUCT, matmul, matrices
-from .pooling import POOLING, pooled
 from .registry import define
 
 define("FakeQuantWithMinMax{Args,Vars,VarsPerChannel} QuantizeAndDequantize{,V2,V3,V4}", like_input, per_element(6))

@@ -70,15 +70,16 @@ def _directions(op: Op) -> int:
     return 2 if op.attr("direction") == "bidirectional" else 1
 
 
-def _cudnn_sizes(op: Op) -> tuple[Dim, Dim, Dim, Dim]:
-    """Steps x batch, the cells (layers x directions), the units, and the width of a cell's output."""
+def _cudnn_sizes(op: Op) -> tuple[Dim, Dim, Dim]:
+    """The steps x batch, the cells (layers x directions) and the units of each cell."""
     states = of_rank(op.inputs[1], 3)
     units = of_rank(op.inputs[2], 3)[2] if op.attr("num_proj", 0) else states[2]
-    return product(of_rank(op.inputs[0], 3)[:2]), states[0 if op.attr("time_major", True) else 1], units, states[2]
+    return product(of_rank(op.inputs[0], 3)[:2]), states[0 if op.attr("time_major", True) else 1], units
 
 
 def _cudnn_macs(op: Op) -> Dim:
-    positions, cells, units, width = _cudnn_sizes(op)
+    positions, cells, units = _cudnn_sizes(op)
+    width = of_rank(op.inputs[1], 3)[2]
     features, directions, mode = of_rank(op.inputs[0], 3)[2], _directions(op), op.attr("input_mode")
     if mode == "skip_input" or (mode == "auto_select" and known(features) == known(units)):
         features = 0
@@ -91,13 +92,13 @@ _CUDNN = contraction(
     "steps x batch x weights, padded steps included; 22 more FLOPs per unit and step (GRU 17, plain 2); "
     "twice both for a gradient",
     _cudnn_macs,
-    lambda op: _passes(op) * _CUDNN_CELLS[op.attr("rnn_mode")].unit_flops * product(_cudnn_sizes(op)[:3]),
+    lambda op: _passes(op) * _CUDNN_CELLS[op.attr("rnn_mode")].unit_flops * product(_cudnn_sizes(op)),
 )
 
 
 @rule("CudnnRNN{,V2,V3}", _CUDNN)
 def cudnn(op: Op) -> list[Tensor]:
-    output = (*of_rank(op.inputs[0], 3)[:2], _directions(op) * _cudnn_sizes(op)[3])
+    output = (*of_rank(op.inputs[0], 3)[:2], _directions(op) * of_rank(op.inputs[1], 3)[2])
     cell = op.inputs[2].dims if op.attr("rnn_mode") == "lstm" else ()
     reserved = (op.unknown() for _ in op.output_dtypes()[3:])
     return op.typed(output, op.inputs[1].dims, cell, *reserved)

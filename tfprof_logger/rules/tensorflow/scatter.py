@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 
 from tfprof_logger.ir.dimensions import Dim
-from tfprof_logger.ir.graph import FREE, Op, ShapeFunction
+from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
 from tfprof_logger.ir.tensors import Pairing, Shape, Tensor, is_settled, known, product
 from tfprof_logger.rules.costs import arithmetic, per_input_element
 from tfprof_logger.rules.formulas.movement import scattered
@@ -45,14 +45,10 @@ def _updated_elements(op: Op) -> Dim:
     return updates.size if updates.dims != () else indices.size * product(variable_of(op).shape[1:])
 
 
+_PER_CHANGE = arithmetic(_PER_UPDATE.description, _updated_elements, typed_by=2)
 define("{,Resource}Scatter{,Nd}Update", updated, FREE, "writes_state")
 define("{,Resource}ScatterNd{Add,Sub,Max,Min}", updated, _PER_UPDATE, "writes_state")
-define(
-    "{,Resource}Scatter{Add,Sub,Mul,Div,Max,Min}",
-    updated,
-    arithmetic("1 per update element", _updated_elements, typed_by=2),
-    "writes_state",
-)
+define("{,Resource}Scatter{Add,Sub,Mul,Div,Max,Min}", updated, _PER_CHANGE, "writes_state")
 mark("Scatter{,Nd}{Update,Add,Sub,Max,Min} Scatter{Mul,Div}", "aliases")
 
 
@@ -86,6 +82,10 @@ def _gathered_elements(op: Op) -> Dim:
     return op.inputs[1].size * product(op.inputs[0].shape[1:])
 
 
+def _per_gathered(steps: int) -> Cost:
+    return arithmetic(f"{steps} per gathered element", lambda op: steps * _gathered_elements(op))
+
+
 def _sparse_segments(op: Op) -> list[Tensor]:
     if op.type.endswith("GradV2"):
         rows = op.unknown()
@@ -93,20 +93,12 @@ def _sparse_segments(op: Op) -> list[Tensor]:
     return op.typed(_segments(op, op.numbers(3)[0] if len(op.inputs) == 4 else _one_past_largest(op, 2)))
 
 
-define(
-    "SparseSegmentSum{,WithNumSegments,Grad,GradV2}",
-    _sparse_segments,
-    arithmetic("1 per gathered element", _gathered_elements),
-)
+define("SparseSegmentSum{,WithNumSegments,Grad,GradV2}", _sparse_segments, _per_gathered(1))
+define("SparseSegment{Mean,SqrtN}Grad{,V2}", _sparse_segments, _per_gathered(2))
 define(
     "SparseSegment{Mean,SqrtN}{,WithNumSegments}",
     _sparse_segments,
     arithmetic("gathered elements + output elements", lambda op: _gathered_elements(op) + op.outputs[0].size),
-)
-define(
-    "SparseSegment{Mean,SqrtN}Grad{,V2}",
-    _sparse_segments,
-    arithmetic("2 per gathered element", lambda op: 2 * _gathered_elements(op)),
 )
 
 

@@ -18,15 +18,16 @@ def _transform_flops(points: Dim, real: bool) -> int:
     return round((2.5 if real else 5) * known(points) * math.log2(known(points) or 1))
 
 
-def _axes(op: Op) -> int:
+def _axis_count(op: Op) -> int:
     return int(op.type[-2]) if op.type.endswith("D") else 1
 
 
 def _flops(op: Op) -> Dim:
-    real, shape, axes = "RFFT" in op.type, op.inputs[0].shape, _axes(op)
+    real, shape, axes = "RFFT" in op.type, op.inputs[0].shape, _axis_count(op)
     return product(shape[:-axes]) * _transform_flops(product(op.numbers(1) if real else shape[-axes:]), real)
 
 
+define("{,I}{,R}FFTND", None, gap("transforms along chosen axes have no formula here", hides_macs=False))
 define("{,Batch}{,I}FFT{,2D,3D}", like_input, Cost("5 n log2(n) per transform of n points", _flops))
 
 
@@ -35,22 +36,18 @@ def real_transform(op: Op) -> list[Tensor]:
     *lengths, last = sizes_in(op, 1)
     if op.type.startswith("R") and last != 0:
         last = last // 2 + 1
-    return op.typed((*op.inputs[0].shape[: -_axes(op)], *lengths, last))
+    return op.typed((*op.inputs[0].shape[: -_axis_count(op)], *lengths, last))
 
 
-define("{,I}{,R}FFTND", None, gap("transforms along chosen axes have no formula here", hides_macs=False))
-
-
-def _spectrogram_points(op: Op) -> int:
-    window: int = op.attr("window_size")
-    return 1 << (window - 1).bit_length()
+def _next_power_of_two(number: int) -> int:
+    return 1 << (number - 1).bit_length()
 
 
 def _spectrogram_flops(op: Op) -> Dim:
     channels, frames, bins = op.outputs[0].shape
     magnitudes = bins * (3 if op.attr("magnitude_squared") else 4)
     window: int = op.attr("window_size")
-    return channels * frames * (window + _transform_flops(_spectrogram_points(op), real=True) + magnitudes)
+    return channels * frames * (window + _transform_flops(_next_power_of_two(window), real=True) + magnitudes)
 
 
 @rule(
@@ -59,7 +56,7 @@ def _spectrogram_flops(op: Op) -> Dim:
 def spectrogram(op: Op) -> list[Tensor]:
     samples, channels = of_rank(op.inputs[0], 2)
     frames = not_negative(window_count(samples, op.attr("window_size"), op.attr("stride")))
-    return op.typed((channels, frames, _spectrogram_points(op) // 2 + 1))
+    return op.typed((channels, frames, _next_power_of_two(op.attr("window_size")) // 2 + 1))
 
 
 def _cepstrum_flops(op: Op) -> Dim:

@@ -43,12 +43,8 @@ define("CountUpTo ResourceCountUpTo MutexV2 MutexLock ConsumeMutexLock", scalars
 define("VarIsInitializedOp IsVariableInitialized DisableCopyOnRead DestroyResourceOp", scalars, FREE)
 define("AssignVariableOp StridedSliceAssign ResourceStridedSliceAssign", updated, FREE, "writes_state")
 define("Assign", lambda op: Tensor(op.inputs[0].dtype, op.inputs[1].dims), FREE, "writes_state")
-define(
-    "AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp",
-    updated,
-    arithmetic("1 per element", lambda op: same_dim(op.inputs[1].size, variable_of(op).size), typed_by=1),
-    "writes_state",
-)
+_INCREMENT = arithmetic("1 per element", lambda op: same_dim(op.inputs[1].size, variable_of(op).size), typed_by=1)
+define("Assign{Add,Sub}{,VariableOp}", updated, _INCREMENT, "writes_state")
 mark("Assign{,Add,Sub}{,VariableOp}", "aliases")
 mark("Variable VariableV2", "declares")
 mark("ReadVariableOp", "reads_state", "aliases")
