@@ -97,7 +97,7 @@ FILTER_GRADIENT = contraction(_AS_FORWARD, lambda op: kernel_macs(op, op.inputs[
 def input_gradient(op: Op) -> Tensor:
     _, kernel, gradient = op.inputs
     shape = sizes_in(op, 0)
-    if len(shape) == 2:  # It may give the height and width alone.
+    if len(shape) == 2:  # The input may spell out only the height and width.
         shape = _image_shape(op, _image_parts(op, gradient, 2)[0], shape, kernel.shape[2])
     return Tensor(gradient.dtype, shape)
 

@@ -239,7 +239,7 @@ def _store(op: Op, contents: Contents) -> None:
 
 
 def _with_array_element(op: Op, item: Tensor) -> Contents:
-    """`_with_element` at the length in the handle's cell, which is unknown for an array that grows."""
+    """An array's contents with `item` among them. They keep the cell's length, which is unknown if the array grows."""
     handle = op.inputs[0].contents
     return _with_element(op, item, handle.cell[0].length if handle and handle.cell else op.unknown())
 

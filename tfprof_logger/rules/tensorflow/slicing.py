@@ -21,7 +21,7 @@ def strided_slice(op: Op) -> Tensor:
     begins, ends, strides = op.numbers(1), op.numbers(2), op.numbers(3)
     open_begin, open_end = op.attr("begin_mask"), op.attr("end_mask")
     ellipsis, new_axes, dropped = op.attr("ellipsis_mask"), op.attr("new_axis_mask"), op.attr("shrink_axis_mask")
-    ellipsis = ellipsis % (1 << len(begins)) or 1 << len(begins)  # With none, the remaining axes are taken whole.
+    ellipsis = ellipsis % (1 << len(begins)) or 1 << len(begins)  # If there is none, one is implied at the end.
     indexed = sum(not (ellipsis | new_axes) >> entry & 1 for entry in range(len(begins)))
     if indexed > len(source):
         raise Mismatch(f"a tensor of shape {list(source)} cannot take {indexed} indices")
