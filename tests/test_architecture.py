@@ -8,7 +8,7 @@ import pytest
 
 import tfprof_logger
 from tfprof_logger.ir.traits import Trait
-from tfprof_logger.rules.tensorflow import RULES
+from tfprof_logger.rules.tensorflow.registry import RULES
 
 PACKAGE = Path(tfprof_logger.__file__).parent
 
@@ -21,7 +21,7 @@ def texts(nodes):
     return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
-@pytest.mark.parametrize("folder", ["ir", "interpreter", "tables", "estimate"])
+@pytest.mark.parametrize("folder", ["ir", "interpreter", "tables", "estimate", "rules/formulas"])
 def test_the_core_names_no_op_type(folder):
     assert (nodes := syntax_in(folder))
     assert texts(nodes) & RULES.keys() == set()

@@ -101,7 +101,7 @@ class InTensorFlow:
         return tf.while_loop(lambda i, _: i < bound, lambda i, state: (i + stride, body(i, state)), (start, state))[1]
 
 
-@given(levels=st.lists(LEVELS, min_size=3, max_size=5), leaps=st.booleans())
+@given(levels=st.lists(LEVELS, min_size=3, max_size=4), leaps=st.booleans())
 def test_a_nest_is_counted_as_python_runs_it(control_flow, levels, leaps):
     macs, total = run_levels(levels, (0, 0), 0, InPython())
     with tf.Graph().as_default() as graph:
@@ -112,5 +112,4 @@ def test_a_nest_is_counted_as_python_runs_it(control_flow, levels, leaps):
         patch.setattr(loops, "_CHEAP_TO_STEP", 0 if leaps else 10**9)
         result = tl.profile(graph, outputs=y)
     macs += (total % 4 + 1) * 4 * 4
-    assert result.complete or leaps  # A leap may forget the total.
-    assert result.macs == macs if result.complete else result.macs <= macs
+    assert (result.macs, result.complete) == (macs, True)

@@ -11,20 +11,17 @@ State = list[Tensor]  # One for each loop variable.
 
 
 class Invariant:
-    """A guess at the state on every trip from now on. A number in it is fixed, a `Progression`, or loose.
+    """A guess at the state on every trip from now on. A number in it is fixed, a `Progression`, or loose."""
 
-    One that `leaps` is of use only while every shape stays as it is.
-    """
-
-    def __init__(self, loop: str, state: State, leaps: bool = False) -> None:
-        self.origin, self.state, self.leaps = Origin("loop", loop), state, leaps
+    def __init__(self, loop: str, state: State) -> None:
+        self.origin, self.state = Origin("loop", loop), state
         self.lost_shapes = False
         self._loose: set[Unknown] = set()  # These stand for any number, so every trip preserves them.
 
     @classmethod
     def extending(cls, loop: str, before: State, state: State) -> Invariant:
         """The guess that each integer goes on changing as it did from `before` to `state`."""
-        guess = cls(loop, state, leaps=True)
+        guess = cls(loop, state)
 
         def extended(last: Number, now: Number) -> Number:
             if type(last) is int and type(now) is int and last != now:
@@ -36,7 +33,7 @@ class Invariant:
 
     def renewed(self, state: State) -> Invariant:
         """The guess for another entry: the same numbers progress and the same are loose, starting from `state`."""
-        guess = Invariant(self.origin.name, state, self.leaps)
+        guess = Invariant(self.origin.name, state)
 
         def alike(now: Any, earlier: Any) -> Any:
             if self._progresses(earlier) and type(now) is int:

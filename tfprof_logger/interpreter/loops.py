@@ -47,7 +47,8 @@ class Loops:
     def __init__(self, trips: Mapping[Op, int], stepping: bool) -> None:
         self.trips, self.stepping = trips, stepping
         self.proofs_under_way = 0
-        self.last_proofs: dict[Op, _Proof] = {}  # Of the loops that hold others.
+        self.last_proofs: dict[tuple[Op, bool], _Proof] = {}  # Of each loop that holds others, by whether it leaps.
+        self.wasted: dict[Op, int] = {}  # The steps that each loop's last failed proof took.
 
     def count(self, walk: Walk, op: Op, tally: Tally) -> None:
         """Adds one entry into a loop to the tally, and leaves the last values in the outputs of its carried ops."""
@@ -62,19 +63,21 @@ class _Entry:
         if self._observed:
             entries, trips = self._observed
             self._given = trips if entries == 1 or not trips else None
-        self._earlier = loops.last_proofs.get(op) if loops.proofs_under_way else None
         self._done = 0
         self._endless = False
 
     def run(self) -> None:
         state = [tensor_at(carried.sources[0]) for carried in self._loop.carried]
-        if self._earlier and self._earlier.invariant.leaps:
-            state = self._leap_at_once(state, self._earlier)
+        earlier = self._earlier_proof(leaps=True)
         while True:
             stepped = self._walk.stepped
             trip, goes_on = self._check(state)
-            self._tally.add(trip)
             by_data = isinstance(goes_on, Unknown)
+            if earlier and (self._given if by_data else goes_on):
+                proof, earlier = self._prove(earlier.invariant.renewed(state), earlier.trip), None
+                state = self._after(proof, self._trips_left(proof, by_data), state) if proof else state
+                continue
+            self._tally.add(trip)
             if isinstance(goes_on, Unknown) and self._given is None:
                 return self._run_open_ended(state, goes_on.origin, "")
             if not (self._done < (self._given or 0) if by_data else goes_on):
@@ -95,6 +98,10 @@ class _Entry:
                 following = self._leap(state, following, trip, self._walk.stepped - stepped, by_data)
             state = following
 
+    def _earlier_proof(self, leaps: bool) -> _Proof | None:
+        """Takes the proof of the last entry, if this one is part of the proof of a loop around it."""
+        return self._loops.last_proofs.pop((self._op, leaps), None) if self._loops.proofs_under_way else None
+
     def _check(self, state: State) -> tuple[Tally, Number]:
         """Walks the condition on these values of the loop variables. Returns its cost and its value."""
         for carried, tensor in zip(self._loop.carried, state, strict=True):
@@ -105,44 +112,43 @@ class _Entry:
         """Walks the body, after `_check`. Returns its cost and the next values of the loop variables."""
         return self._walk.block(self._loop.body), [tensor_at(carried.next) for carried in self._loop.carried]
 
-    def _prove(self, guess: Invariant) -> _Proof | None:
-        """Weakens the guess until a trip preserves it. None if it is for a leap, and a shape changes."""
-        self._loops.proofs_under_way += 1
-        held = False
-        while not (held or (guess.leaps and guess.lost_shapes)):
+    def _prove(self, guess: Invariant, like: Tally | None = None) -> _Proof | None:
+        """Weakens the guess until a trip preserves it.
+
+        For a leap, the trip must be `like` one that was counted: no shape may change, and no new doubt arise.
+        """
+        loops, stepped = self._loops, self._walk.stepped
+        loops.proofs_under_way += 1
+        held = failed = False
+        while not (held or failed):
             trip, goes_on = self._check(guess.state)
             body, following = self._step()
+            trip.add(body)
             held = guess.weaken(following)
-        self._loops.proofs_under_way -= 1
-        if guess.leaps and guess.lost_shapes:
+            failed = like is not None and (guess.lost_shapes or not trip.doubts() <= like.doubts())
+        loops.proofs_under_way -= 1
+        if failed:
+            loops.wasted[self._op] = self._walk.stepped - stepped
             return None
-        trip.add(body)
         proof = _Proof(guess, trip, goes_on)
         if any(op.kind == "loop" for op in body.counts):
-            self._loops.last_proofs[self._op] = proof
+            loops.last_proofs[self._op, like is not None] = proof
         return proof
 
     def _leap(self, before: State, state: State, last_trip: Tally, last_steps: int, by_data: bool) -> State:
         """The state after as many more trips as can be counted at once, which may be none."""
         guess = Invariant.extending(self._op.name, before, state)
         goes_on = self._check(guess.state)[1]
-        if not goes_on.before if isinstance(goes_on, Threshold) else goes_on is False:
-            return state
-        proof = self._prove(guess)
-        if proof is None or not proof.trip.doubts() <= last_trip.doubts():
+        if isinstance(goes_on, Threshold):
+            is_worth_it = goes_on.before and goes_on.trip * last_steps > self._loops.wasted.get(self._op, 0)
+        else:
+            is_worth_it = goes_on is not False
+        if not (is_worth_it and (proof := self._prove(guess, last_trip))):
             return state
         self._endless = not isinstance(proof.goes_on, Unknown) and bool(proof.goes_on)
         trips = self._trips_left(proof, by_data)
         loses = guess.forgets(state) or not proof.trip.unsized() <= last_trip.unsized()
         return state if loses and trips * last_steps < _CHEAP_TO_STEP else self._after(proof, trips, state)
-
-    def _leap_at_once(self, state: State, earlier: _Proof) -> State:
-        """As `_leap`, but from the first trip, on the guess that held for an earlier entry."""
-        proof = self._prove(earlier.invariant.renewed(state))
-        if proof is None or not proof.trip.doubts() <= earlier.trip.doubts():
-            self._loops.last_proofs[self._op] = earlier
-            return state
-        return self._after(proof, self._trips_left(proof, isinstance(self._check(state)[1], Unknown)), state)
 
     def _trips_left(self, proof: _Proof, by_data: bool) -> int:
         """How many trips the condition, or else the user, says are still to come. 0 if neither does."""
@@ -166,10 +172,8 @@ class _Entry:
         """Finds what holds after any number of further trips. Only a run can say how many there were."""
         if self._loops.stepping:
             raise CannotStep
-        earlier = self._earlier and self._earlier.invariant
-        proof = self._prove(
-            earlier.renewed(state) if earlier and not earlier.leaps else Invariant(self._op.name, state)
-        )
+        earlier = self._earlier_proof(leaps=False)
+        proof = self._prove(earlier.invariant.renewed(state) if earlier else Invariant(self._op.name, state))
         trip = proof.trip if proof else Tally()
         if self._observed and origin:
             self._tally.add(trip)

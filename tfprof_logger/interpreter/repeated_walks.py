@@ -62,7 +62,7 @@ def walk_until_settled(
     if inputs.with_example_values and (doubts := tally.doubts()):
         tally = walked(means := means._replace(example_values=True))
         decided = tally.doubts() != doubts
-    if _lists_may_tell(_origins(tally), ops):
+    if _stepping_may_tell(_origins(tally), ops):
         with suppress(CannotStep):
             tally = walked(means._replace(stepping=True))
     if decided:
@@ -86,10 +86,10 @@ def _has_empty_contraction(tally: Tally) -> bool:
     return any(op.rule.cost.macs and op.outputs[0].size == 0 for op in idle)
 
 
-def _lists_may_tell(origins: set[Origin], ops: list[Op]) -> bool:
-    """Whether keeping the elements of lists apart may settle a doubt, as it does in the gradient of a loop."""
-    may_differ = any(origin.kind in ("data", "loop") for origin in origins)
-    return may_differ and any("makes_list" in op.traits and op.counted for op in ops)
+def _stepping_may_tell(origins: set[Origin], ops: list[Op]) -> bool:
+    """Whether a doubt may come from what a leap forgot, or from list elements that differ, as in a loop's gradient."""
+    kinds = {origin.kind for origin in origins}
+    return "loop" in kinds or ("data" in kinds and any("makes_list" in op.traits and op.counted for op in ops))
 
 
 def _itemised(outputs: list[Tensor]) -> list[Tensor]:
