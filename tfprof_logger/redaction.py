@@ -1,7 +1,5 @@
 """Takes what is private out of the text that we print or store: URLs' secrets, literals in code, and home folders."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter

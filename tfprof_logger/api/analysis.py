@@ -1,7 +1,5 @@
 """The analysis from end to end: a program, options and perhaps a run in, tables out."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple

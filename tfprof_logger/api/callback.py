@@ -1,7 +1,5 @@
 """`KerasCallback`, which logs the training step of `model.fit`."""
 
-from __future__ import annotations
-
 import os
 from itertools import islice
 from typing import Any

@@ -1,7 +1,5 @@
 """`write_op_log` and `merge_default_with_oplog`, with the arguments of TensorFlow's."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """`measure`: runs a model, and puts its time and memory on the rows that hold its FLOPs."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial

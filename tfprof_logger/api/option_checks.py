@@ -1,7 +1,5 @@
 """Checks what a caller passed, and turns it into the options of an analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import index
 from typing import Any

@@ -3,8 +3,6 @@
 An analysis is used again only if everything that it read still reads the same.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary

@@ -1,7 +1,5 @@
 """The one place that decides what kind of source was given. No weights are read and none of a file's code runs."""
 
-from __future__ import annotations
-
 import os
 
 from tfprof_logger.errors import ProfileError, listing

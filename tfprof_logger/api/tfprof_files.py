@@ -1,7 +1,5 @@
 """Profiles a graph together with the files that tfprof takes: an op log and the RunMetadata of some steps."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Users' own FLOP formulas: those given to `register_flops` and to TensorFlow's `RegisterStatistics`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar

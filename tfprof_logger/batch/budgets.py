@@ -1,7 +1,5 @@
 """Limits on a model's counts: fixed ones, and ones relative to an earlier report. All arithmetic is exact."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

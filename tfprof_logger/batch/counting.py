@@ -1,7 +1,5 @@
 """The work on one model: one read of the file, then a row for each signature and point of a sweep."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 

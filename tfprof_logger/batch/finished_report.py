@@ -1,7 +1,5 @@
 """`Report`, the rows that `report` returns."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable

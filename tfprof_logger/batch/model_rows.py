@@ -1,7 +1,5 @@
 """One row of a report."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A report as one HTML file: a chart that compares the models, then the table. It makes no network request."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from html import escape

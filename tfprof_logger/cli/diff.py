@@ -8,8 +8,6 @@ examples:
   tfprof-logger diff old/ new/ --shape input_ids=1,128 --max_depth 3 --top 10
 """
 
-from __future__ import annotations
-
 import argparse
 
 from tfprof_logger.api.profiles import Profile, profile

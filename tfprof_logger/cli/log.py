@@ -6,8 +6,6 @@ examples:
   tfprof-logger log measured.tfprof logs/measured
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import shlex

@@ -1,7 +1,5 @@
 """Picks the subcommand, and turns errors into a message and an exit status."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import os

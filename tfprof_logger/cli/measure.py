@@ -10,8 +10,6 @@ examples:
   tfprof-logger measure resnet50 --keep times.tfprof --reset 'conv5*' --runs 50
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

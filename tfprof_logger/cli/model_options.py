@@ -1,7 +1,5 @@
 """The options that say how a model is run, which every subcommand takes."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import re

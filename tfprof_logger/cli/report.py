@@ -12,8 +12,6 @@ examples:
 exit status: 0 fine, 1 over budget, 2 wrong usage or an unreadable model, 3 a count is incomplete
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Iterator

@@ -11,8 +11,6 @@ examples:
   tfprof-logger show graph.pbtxt --op_log_path tfprof_log --run_meta_path run.pb --view op --select micros
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 from typing import Any

@@ -1,7 +1,5 @@
 """Writes to standard output and error, whose reader may go away as `head` does."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The options of a view. Each has tfprof's spelling, with underscores, and one with hyphens."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import textwrap

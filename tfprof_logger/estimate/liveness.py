@@ -1,7 +1,5 @@
 """Finds the tensors that are alive as each op runs."""
 
-from __future__ import annotations
-
 from itertools import accumulate
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The roofline model: the bytes that each layer must move, and the least time that a machine needs for it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple

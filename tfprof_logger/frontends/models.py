@@ -1,7 +1,5 @@
 """What every front end makes of a source: a model, which yields a program for each way of calling it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import IO, NamedTuple

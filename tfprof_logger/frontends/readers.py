@@ -1,7 +1,5 @@
 """The table of which front end reads which file. Content decides, and never a file's extension."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib import import_module
 

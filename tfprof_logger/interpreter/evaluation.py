@@ -1,7 +1,5 @@
 """Evaluates one op: its outputs from its rule or from what else is known, then its cost."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 

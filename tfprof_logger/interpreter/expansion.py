@@ -1,7 +1,5 @@
 """The limits on how far calls may expand. They are checked before any op is made."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from tfprof_logger.errors import ProfileError

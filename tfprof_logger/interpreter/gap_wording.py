@@ -1,7 +1,5 @@
 """Words for gaps and assumptions: the cause, and what the user can pass to settle it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Gives each input its shape and value, and applies what the user said about other ops and about loops."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import index

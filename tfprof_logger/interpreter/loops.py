@@ -8,8 +8,6 @@ A step and a proof are two walks of the body, which in a nest of loops would dou
 So during a proof, a loop that holds others starts from the guess that held for it before, and takes no step.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a run of the model can tell the walk, and how the walk's counts are fitted to it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Walks a graph, and again with costlier or less certain means while those may settle a doubt."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple

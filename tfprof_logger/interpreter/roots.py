@@ -1,7 +1,5 @@
 """Chooses what is counted: the outputs that were asked for, the program's own, or the graph's heads."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 from tfprof_logger.errors import ProfileError, listing

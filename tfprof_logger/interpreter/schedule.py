@@ -1,7 +1,5 @@
 """Orders linked ops and finds the region of each, whether control flow is spelt with bodies or with edges."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from operator import attrgetter
 

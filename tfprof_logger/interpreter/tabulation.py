@@ -1,7 +1,5 @@
 """Turns a walk's tally into the rows of the op table, and into the figures of an op log."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import cache, cached_property
 from typing import Any, NamedTuple

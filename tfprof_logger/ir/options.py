@@ -1,7 +1,5 @@
 """What a user can say about how a model is run."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Searches a graph along its edges."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 

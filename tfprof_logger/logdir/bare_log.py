@@ -1,7 +1,5 @@
 """Makes what profile it can from a `tfprof_log` with nothing beside it, as TensorFlow's logger leaves one."""
 
-from __future__ import annotations
-
 import re
 
 from tensorboard.compat.proto.tfprof_log_pb2 import OpLogProto

@@ -1,7 +1,5 @@
 """Writes and reads a log directory as a whole. Wherever a write stops, a reader finds the old profile or the new."""
 
-from __future__ import annotations
-
 import os
 import time
 from typing import NamedTuple

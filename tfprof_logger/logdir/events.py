@@ -1,7 +1,5 @@
 """Writes the event file that TensorBoard's Graphs tab reads: graphs, and the step stats of runs."""
 
-from __future__ import annotations
-
 import re
 import struct
 import time

@@ -1,7 +1,5 @@
 """The GraphDef that goes with a log, for tfprof and for TensorBoard's Graphs tab."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cache

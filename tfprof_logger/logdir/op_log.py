@@ -1,7 +1,5 @@
 """Writes and reads the OpLogProto, tfprof's list of each op's FLOPs, tags and stack."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import Any

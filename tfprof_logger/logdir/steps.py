@@ -4,8 +4,6 @@ A step's file is a line with the digests of two parts, then its timings. One par
 graph with its stacks, so steps share those that they can. Unzipped and laid end to end, the three are a saved profile.
 """
 
-from __future__ import annotations
-
 import gzip
 import re
 import zlib

@@ -1,7 +1,5 @@
 """Writes the XSpace, the trace that TensorBoard's Profile tab reads."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The TensorBoard plugin. An import error here would stop TensorBoard, so this module imports nothing of ours."""
 
-from __future__ import annotations
-
 from tensorboard.plugins import base_plugin
 
 

@@ -1,7 +1,5 @@
 """Finds the logs under TensorBoard's log directories."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A sheet's rows as a call graph, for viewers of CPU profiles. The sheet's metric stands in for time."""
 
-from __future__ import annotations
-
 import gzip
 import marshal
 from collections import Counter

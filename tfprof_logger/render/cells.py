@@ -1,7 +1,5 @@
 """A sheet's values as people read them, and as machines do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any

@@ -1,7 +1,5 @@
 """A sheet for other programs: JSON, JSON Lines, CSV and pandas. Integers stay exact."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,7 +1,5 @@
 """The table of output formats, and the choice of one by name or by a file's extension."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

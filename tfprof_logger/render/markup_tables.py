@@ -1,7 +1,5 @@
 """A sheet as Markdown, and as an HTML table for a notebook or a page."""
 
-from __future__ import annotations
-
 from html import escape
 
 from tfprof_logger.redaction import without_home

@@ -1,7 +1,5 @@
 """A sheet as a table for a terminal, a pipe or a text file."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterator, Sequence

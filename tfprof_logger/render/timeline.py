@@ -1,7 +1,5 @@
 """Writes timings as a Chrome trace, which Perfetto and chrome://tracing open. tfprof calls this a timeline."""
 
-from __future__ import annotations
-
 import json
 
 from tfprof_logger.errors import ProfileError

@@ -1,7 +1,5 @@
 """The kinds of cost that a rule can have."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Cost, Formula, Op

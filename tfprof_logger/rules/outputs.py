@@ -1,7 +1,5 @@
 """Shape functions, and parts of them, that the rules of any front end can use."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from tfprof_logger.ir.dimensions import Number

@@ -1,7 +1,5 @@
 """The table in which a front end's op types get their rules."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar, get_args

@@ -1,7 +1,5 @@
 """Chooses what is counted when there is a run: what it fetched, and all else that it executed."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

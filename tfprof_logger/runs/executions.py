@@ -1,7 +1,5 @@
 """Lists what step stats say ran: the executor's ops, and a GPU's kernels and copies on the executor's clock."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections import Counter

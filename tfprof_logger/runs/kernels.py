@@ -1,7 +1,5 @@
 """Finds the op rows that a kernel ran. The runtime fuses, splits, renames and lowers what the graph says."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Adds to, narrows and resets what was measured."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

@@ -4,8 +4,6 @@ Step stats describe the optimised graph. A lowered loop's ops ran as "while/body
 op may have gained the suffix "_0", and the ops of a call that was not inlined have bare names.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

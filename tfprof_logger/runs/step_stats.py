@@ -1,7 +1,5 @@
 """Indexes the step stats of a RunMetadata, which record one traced execution of a graph."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Joins the step stats of a run to the op table."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tfprof_logger.tables.rows import OpRow, Timing

@@ -4,8 +4,6 @@ TensorFlow swaps a function marked `api_implements` for its twin on the device, 
 The twin's ops are in no row, so their time goes to the ops of the call that it stood in for.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property

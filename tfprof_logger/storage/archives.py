@@ -1,7 +1,5 @@
 """Finds the model in a zip or tar archive. Nothing is unpacked to disk, so no member can land anywhere."""
 
-from __future__ import annotations
-
 import gzip
 import posixpath
 import tarfile

@@ -1,7 +1,5 @@
 """Tells what a file is from its first bytes or its name, and what to pass in place of one that is no model."""
 
-from __future__ import annotations
-
 import os
 import re
 

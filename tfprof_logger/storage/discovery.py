@@ -1,7 +1,5 @@
 """Finds the models that a path stands for: itself, those below it, or those that it matches as a glob."""
 
-from __future__ import annotations
-
 import os
 import re
 

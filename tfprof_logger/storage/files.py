@@ -1,7 +1,5 @@
 """Opens and lists paths, local or remote. Only a URL imports fsspec."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterator

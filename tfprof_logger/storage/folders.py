@@ -1,7 +1,5 @@
 """A folder whose files are read and written by name, alike on every file system. A name may hold slashes."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Writes a result to the file that the user named, unless that would destroy a part of a model."""
 
-from __future__ import annotations
-
 import os
 import re
 

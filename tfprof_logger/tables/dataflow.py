@@ -1,7 +1,5 @@
 """What the edges of the op table say: which tensors are activations, and which ops use each variable."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tfprof_logger.ir.traits import HANDS_ON, Traits

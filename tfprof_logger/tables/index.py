@@ -1,7 +1,5 @@
 """What several views derive from the tables. Each part is computed on first use, and then kept."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from .dataflow import activations, variable_users

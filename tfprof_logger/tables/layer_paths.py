@@ -1,7 +1,5 @@
 """Finds the layer of each op and variable, from name scopes, the variables' names and any Keras classes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """The list of layers, with the type of each and the tensors that enter and leave it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Op names without the wrappers of calls and loops, and the forward op of each gradient op."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple

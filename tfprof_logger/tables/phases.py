@@ -4,8 +4,6 @@ TensorFlow names most gradient ops after their forward ops. The rest, such as th
 optimiser, are found from how data flows to and from the named ones.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple

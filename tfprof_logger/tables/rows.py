@@ -1,7 +1,5 @@
 """The result of an analysis. Every total, view and file is a projection of these flat tables."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from types import MappingProxyType

@@ -1,7 +1,5 @@
 """The file form of the tables, whose schema is protos/profile.proto."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache

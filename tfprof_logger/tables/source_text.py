@@ -1,7 +1,5 @@
 """Gives each frame of a stack its line of source, without what may be secret in it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Gives each op row its measured time and bytes."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A few findings about where a model's cost is, each with the figure that it rests on."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 

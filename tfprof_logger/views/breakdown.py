@@ -1,7 +1,5 @@
 """Adds up the figures over any grouping of the ops, and picks, orders and folds its rows as the options say."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 

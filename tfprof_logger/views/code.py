@@ -1,7 +1,5 @@
 """The code view: ops under the Python stacks that made them. Only recorded frames are used, and no file is read."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

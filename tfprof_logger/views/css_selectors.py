@@ -1,7 +1,5 @@
 """CSS selectors over the tree of layers, whose leaves are the ops."""
 
-from __future__ import annotations
-
 import re
 from difflib import get_close_matches
 from functools import partial

@@ -1,7 +1,5 @@
 """The change from one model to another, in total and by layer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any

@@ -3,8 +3,6 @@
 The items are the ops, then the variables, then one that stands for measured kernels and gaps with no op.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 from tfprof_logger.errors import ProfileError

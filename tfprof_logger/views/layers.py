@@ -1,7 +1,5 @@
 """The layer table, and each layer's inputs and outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

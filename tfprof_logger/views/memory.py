@@ -1,7 +1,5 @@
 """An estimate of memory: the weights, each layer's outputs, and the tensors that are alive as each op runs."""
 
-from __future__ import annotations
-
 from tfprof_logger.estimate.liveness import Liveness, liveness
 from tfprof_logger.tables.index import Index
 from .layers import layer_table

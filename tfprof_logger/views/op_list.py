@@ -1,7 +1,5 @@
 """Sheets that list the tables as they are: every op, and every gap and assumption."""
 
-from __future__ import annotations
-
 from tfprof_logger.tables.index import Index
 from .figures import COLUMNS, GAPS, Figures
 from .options import ViewOptions

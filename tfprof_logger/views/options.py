@@ -1,7 +1,5 @@
 """The options of a view. They have tfprof's names, and mean the same in every view."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from operator import index

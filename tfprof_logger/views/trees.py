@@ -1,7 +1,5 @@
 """tfprof's views: ops by name scope, by type, and by what they read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from tfprof_logger.tables.dataflow import first_consumers

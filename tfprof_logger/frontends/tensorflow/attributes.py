@@ -1,7 +1,5 @@
 """Decodes TensorFlow's attributes, shapes and constants."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Sequence
 from typing import Any

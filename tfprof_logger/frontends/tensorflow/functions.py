@@ -1,7 +1,5 @@
 """Presents the NodeDefs of a GraphDef and of its functions as functions of the IR."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A GraphDef as the IR's `Graph`: its functions, heads, weights and hidden work."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any

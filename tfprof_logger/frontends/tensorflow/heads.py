@@ -1,7 +1,5 @@
 """Chooses what to count of a graph that names no outputs: its training step, or else every head."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Each op type's outputs and default attributes, which graphs leave out."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import cache

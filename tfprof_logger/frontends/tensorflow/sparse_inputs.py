@@ -1,7 +1,5 @@
 """Finds the inputs that are parts of a sparse tensor. Their first dimension counts entries, and is no batch size."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

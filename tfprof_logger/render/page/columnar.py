@@ -1,7 +1,5 @@
 """A sheet as the page takes it: a list of values for each column, which is small and quick to parse."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

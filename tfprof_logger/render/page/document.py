@@ -1,7 +1,5 @@
 """The interactive page: one file, a frame in a notebook, or the script of the TensorBoard plugin."""
 
-from __future__ import annotations
-
 import json
 from html import escape
 from importlib.resources import files

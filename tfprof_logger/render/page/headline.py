@@ -1,7 +1,5 @@
 """The top of the page: a model's inputs, totals, gaps and assumptions."""
 
-from __future__ import annotations
-
 from tfprof_logger.estimate.liveness import liveness
 from tfprof_logger.render.safe_text import printable
 from tfprof_logger.tables.index import Index

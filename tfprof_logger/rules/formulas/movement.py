@@ -1,7 +1,5 @@
 """The results of moving data: reshaping, joining, slicing, gathering and scattering."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from functools import reduce

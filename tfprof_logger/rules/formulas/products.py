@@ -1,7 +1,5 @@
 """Products of matrices and tensors, and the recurrent cells that are made of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

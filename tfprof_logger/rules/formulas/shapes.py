@@ -1,7 +1,5 @@
 """Arithmetic on shapes and dimensions, any of which may be unknown."""
 
-from __future__ import annotations
-
 from itertools import zip_longest
 
 from tfprof_logger.ir.dimensions import Dim, Unknown

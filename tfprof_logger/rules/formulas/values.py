@@ -1,7 +1,5 @@
 """Arithmetic on the values of small tensors, as a kernel would do it. Any element may be unknown."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence

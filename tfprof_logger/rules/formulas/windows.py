@@ -1,7 +1,5 @@
 """A window that slides over an image: where it fits, and what convolutions and pools cost. Padding counts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tfprof_logger.ir.dimensions import Dim

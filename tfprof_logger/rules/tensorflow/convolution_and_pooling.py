@@ -1,7 +1,5 @@
 """Ops that slide a window over an image: convolutions, pools, morphological dilation, patches, and their gradients."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tfprof_logger.ir import dtypes

@@ -1,7 +1,5 @@
 """Ops that make a tensor from attributes or from shapes alone: constants, sizes, ranges and random numbers."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ An elementary function (exp, log, tanh, a square root) counts as one operation, 
 formulas. Anything made of several costs the steps of its definition.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

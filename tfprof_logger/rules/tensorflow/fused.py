@@ -1,7 +1,5 @@
 """Kernels that graph optimisers make of several ops. Each costs what those ops would."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from tfprof_logger.ir.dimensions import Dim

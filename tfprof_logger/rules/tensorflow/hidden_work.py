@@ -1,7 +1,5 @@
 """Ops whose work the graph does not show, each of which is a gap, and the free ops that serve them."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir.graph import FREE
 from tfprof_logger.rules.costs import gap
 from tfprof_logger.rules.outputs import like_input

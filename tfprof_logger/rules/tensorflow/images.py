@@ -1,7 +1,5 @@
 """Resizing, warping, colour, decoding and boxes. Work that all channels share, such as coordinates, is left out."""
 
-from __future__ import annotations
-
 import math
 
 from tfprof_logger.ir.dimensions import Dim, Undecided, Unknown

@@ -1,7 +1,5 @@
 """Input pipelines, files, checkpoints and summaries. They are not the model's work, so they are free on purpose."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir.graph import FREE
 from tfprof_logger.rules.outputs import as_declared, scalars
 from .registry import define

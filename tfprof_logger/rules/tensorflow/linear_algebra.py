@@ -1,7 +1,5 @@
 """Factorisations, solvers and diagonals. A cost is the leading term of the usual algorithm, and is no contraction."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from tfprof_logger.ir.dimensions import Dim

@@ -4,8 +4,6 @@ A list is known by its length and by what holds for all of its elements. Where t
 enough, the walk asks for lists that also remember each write.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """Matrix products and einsum."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Op

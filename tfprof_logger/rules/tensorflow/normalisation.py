@@ -1,7 +1,5 @@
 """Softmax, batch and local response normalisation, and the losses that have an op of their own."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import Cost, Op
 from tfprof_logger.ir.tensors import Tensor, same_dim, same_dims

@@ -1,7 +1,5 @@
 """Ops that pass tensors on, order other ops, or check and print. They are free."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir.graph import FREE
 from tfprof_logger.ir.tensors import refined
 from tfprof_logger.rules.outputs import scalars

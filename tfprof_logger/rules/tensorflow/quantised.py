@@ -1,7 +1,5 @@
 """Quantisation, and kernels on quantised numbers. They cost what their floating-point forms do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from tfprof_logger.ir.dimensions import Dim

@@ -1,7 +1,5 @@
 """Recurrent layers that are one op, and the CTC loss and decoders."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Cost, Op

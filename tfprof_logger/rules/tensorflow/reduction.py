@@ -1,7 +1,5 @@
 """Reductions and scans along axes."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Ops that reshape, reorder, repeat, pad or join tensors. They only move data, so they are free."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from functools import reduce

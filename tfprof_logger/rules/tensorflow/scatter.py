@@ -1,7 +1,5 @@
 """Ops that write or combine elements at given indices: scatters, segment reductions and counts."""
 
-from __future__ import annotations
-
 import operator
 
 from tfprof_logger.ir.dimensions import Dim

@@ -1,7 +1,5 @@
 """Ops that search, rank or filter. How much a filter keeps depends on data, unless its input is known."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op

@@ -1,7 +1,5 @@
 """Ops that take parts of a tensor. They only move data, so they are free."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tfprof_logger.ir.dimensions import Dim, Unknown

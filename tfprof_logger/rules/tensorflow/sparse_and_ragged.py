@@ -1,7 +1,5 @@
 """Sparse and ragged tensors. How many entries one has depends on data, but its dense shape is followed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tfprof_logger.ir import dtypes

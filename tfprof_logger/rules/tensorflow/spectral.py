@@ -1,7 +1,5 @@
 """Fourier transforms and audio features. A transform of n points costs the customary 5 n log2(n), or half if real."""
 
-from __future__ import annotations
-
 import math
 
 from tfprof_logger.ir.dimensions import Dim

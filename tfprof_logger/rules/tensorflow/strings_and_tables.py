@@ -1,7 +1,5 @@
 """Strings, tokenisers, lookup tables and the parsing of records. They do no floating-point work, so they are free."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Undecided
 from tfprof_logger.ir.graph import FREE, Op, ShapeFunction

@@ -1,7 +1,5 @@
 """Variables: handles, reads, assignments and optimisers' updates."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Dim
 from tfprof_logger.ir.graph import FREE, Op

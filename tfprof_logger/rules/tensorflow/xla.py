@@ -1,7 +1,5 @@
 """XLA's own products and convolutions, which models converted from JAX hold."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from tfprof_logger.ir.dimensions import Dim

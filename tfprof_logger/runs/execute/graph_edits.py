@@ -1,7 +1,5 @@
 """Edits a workload's GraphDef so that it runs as a variant asks and its ops show in the trace."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Makes a workload of a GraphDef, a MetaGraphDef or a `tf.Graph`. Only the last needs TensorFlow."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

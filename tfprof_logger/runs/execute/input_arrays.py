@@ -1,7 +1,5 @@
 """The arrays that a model is run on: the user's, or ones made to fit its signature."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

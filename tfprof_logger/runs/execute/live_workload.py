@@ -1,7 +1,5 @@
 """Makes a workload of a concrete function: a graph that calls it on copies of all that it captured."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple

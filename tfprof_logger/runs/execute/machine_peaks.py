@@ -1,7 +1,5 @@
 """Measures the most arithmetic and memory traffic that TensorFlow gets out of this machine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from time import perf_counter

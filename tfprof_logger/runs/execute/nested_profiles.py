@@ -1,7 +1,5 @@
 """Gives each call a cProfile of its own, although Python lets only one profiler be active at a time."""
 
-from __future__ import annotations
-
 import cProfile
 import pstats
 import sys

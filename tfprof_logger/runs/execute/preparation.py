@@ -1,7 +1,5 @@
 """Turns a source and its inputs into a workload."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from importlib import import_module

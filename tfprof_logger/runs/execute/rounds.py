@@ -1,7 +1,5 @@
 """Runs each variant in turn, reports progress, and keeps what was measured when it is cancelled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field

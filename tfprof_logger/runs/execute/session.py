@@ -1,7 +1,5 @@
 """Runs a workload under one variant, in this process."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Generator, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The ways of executing a model, and the names that they go by."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

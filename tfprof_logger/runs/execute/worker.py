@@ -1,7 +1,5 @@
 """Runs a job in a new process, where threads, CPUs and oneDNN can be set before TensorFlow starts."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import subprocess

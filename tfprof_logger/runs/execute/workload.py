@@ -1,7 +1,5 @@
 """A model as plain data that a session can run, in this process or another."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The findings that rest on measured time."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The time view: what each layer took, beside what it computed and moved."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The table of each layer's time under each variant."""
 
-from __future__ import annotations
-
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.timings import statistic_named, variant_names

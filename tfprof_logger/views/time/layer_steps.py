@@ -1,7 +1,5 @@
 """What the time views need besides sums: each layer's time by step and by phase, and which layers are fused."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import stdev

@@ -1,7 +1,5 @@
 """Every call into TensorFlow's private API. Nothing here imports TensorFlow until it is called."""
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from importlib.util import find_spec

@@ -1,7 +1,5 @@
 """What a live `tf.Graph` knows beyond its GraphDef, such as shapes and Python stacks, and hooks into tracing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module

@@ -1,7 +1,5 @@
 """What Keras 2 and 3 know about a layer or a running `fit`, but do not publish."""
 
-from __future__ import annotations
-
 import random
 import sys
 from collections.abc import Iterator

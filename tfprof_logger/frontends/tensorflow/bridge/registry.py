@@ -1,7 +1,5 @@
 """TensorFlow's tables of op definitions and of statistics, and its message classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any

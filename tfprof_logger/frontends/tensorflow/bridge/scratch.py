@@ -1,7 +1,5 @@
 """Rebuilds one op in a `tf.Graph` of its own, with the shapes that the walk found, for code that needs a graph."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

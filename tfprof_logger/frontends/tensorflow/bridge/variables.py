@@ -1,7 +1,5 @@
 """Makes variables that hold no values, and sees through the wrappers in which TensorFlow keeps variables."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Says when a GraphDef may have been cut short between two ops, which leaves a smaller graph that still parses."""
 
-from __future__ import annotations
-
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.caveats import Assumption, Gap
 from tfprof_logger.ir.graph import Op

@@ -1,7 +1,5 @@
 """Finds the work that a model does on its own inputs by way of `tf.data`, where the walk does not follow."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Finds where a sequence is longer than the table of positions that a model holds for it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from tfprof_logger.ir.caveats import Missing

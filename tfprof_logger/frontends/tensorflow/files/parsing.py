@@ -1,7 +1,5 @@
 """Reads a SavedModel, MetaGraphDef or GraphDef from a stream, binary or text. The content tells which."""
 
-from __future__ import annotations
-
 import re
 from types import SimpleNamespace
 from typing import Any

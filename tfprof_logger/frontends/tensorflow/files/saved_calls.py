@@ -1,7 +1,5 @@
 """Makes a program of the traced `__call__` of a SavedModel, for one that was saved with no signature."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from tfprof_logger.errors import ProfileError, listing

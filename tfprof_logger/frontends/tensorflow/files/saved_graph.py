@@ -1,7 +1,5 @@
 """The model of a SavedModel, MetaGraphDef or GraphDef, in a file or in memory."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from typing import Any

@@ -1,7 +1,5 @@
 """What a MetaGraphDef says about its variables: in collections (version 1) or in its object graph."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads the files beside a SavedModel's graph that label its ops: Keras's metadata and the debug information."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable

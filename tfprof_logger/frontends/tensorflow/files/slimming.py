@@ -1,7 +1,5 @@
 """Copies a binary message without its large constants, which are skipped and never held in memory."""
 
-from __future__ import annotations
-
 from typing import IO, Any
 
 from google.protobuf.message import DecodeError

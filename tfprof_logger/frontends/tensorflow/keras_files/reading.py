@@ -1,7 +1,5 @@
 """Builds the model of a .keras or .h5 file from its configuration alone. The weights are not read."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Iterator

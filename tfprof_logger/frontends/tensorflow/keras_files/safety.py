@@ -3,8 +3,6 @@
 Keras's safe mode is not enough: .h5 files bypass it, and many releases import any module that a file names.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator

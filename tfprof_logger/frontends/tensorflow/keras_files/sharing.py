@@ -1,7 +1,5 @@
 """Counts a shared layer once. A Keras file lists it once for each model that holds it, and each copy is rebuilt."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple

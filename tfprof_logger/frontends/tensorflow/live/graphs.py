@@ -1,7 +1,5 @@
 """The program of a `tf.Graph`, with its variables and, for a function's graph, its inputs and outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice

@@ -1,7 +1,5 @@
 """The Keras layers, optimisers and metrics that a function refers to, and what they say of their variables."""
 
-from __future__ import annotations
-
 import functools
 from collections import deque
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The function that stands for a model: its forward pass and, in training, the gradients of its weights."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The model of an object of a running TensorFlow: a graph, a function or a Keras model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from tfprof_logger.errors import ProfileError, listing

@@ -4,8 +4,6 @@ A layer may build another graph for a size that it knows. So that one input has 
 whether it came from an example, from `shapes` or from `batch`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any

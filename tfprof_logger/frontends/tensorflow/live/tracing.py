@@ -1,7 +1,5 @@
 """Traces a function or a Keras model into a concrete function."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import sys

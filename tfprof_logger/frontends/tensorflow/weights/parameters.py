@@ -1,7 +1,5 @@
 """Finds a model's weights: its variables, the constants of a frozen graph, and those that are out of sight."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 
 from tfprof_logger.errors import listing

@@ -1,7 +1,5 @@
 """Follows an integer tensor to where it becomes a model's weights, to learn how many of those it holds."""
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
 from functools import cached_property

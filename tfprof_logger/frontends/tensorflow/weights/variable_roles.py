@@ -3,8 +3,6 @@
 State is what a run leaves behind for the next: caches, optimiser slots, counters, metric totals and random state.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
