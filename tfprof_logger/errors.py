@@ -54,3 +54,8 @@ def listing(names: Iterable[str], most: int = _NAMES_SHOWN) -> str:
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return (", ".join(names[:most]) or "none") + more
+
+
+def damaged(problem: str) -> ProfileError:
+    """The error for a graph that no framework could have written."""
+    return ProfileError(f"The graph is damaged: {problem}. Export the model again.")

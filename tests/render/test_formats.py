@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 import tfprof_logger as tl
-from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.program import Frame
 from tfprof_logger.render.formats import Style, render, style_for
 
 VIEWS = ["layers", "io", "scope", "op", "graph", "code", "memory", "advice"]

@@ -10,7 +10,7 @@ from sessions import dense_flops, dense_net, traced_dense, v1
 
 import tfprof_logger as tl
 from tfprof_logger.ir.caveats import Assumption
-from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.program import Frame
 from tfprof_logger.render.page.document import inline_frame, page
 from tfprof_logger.render.page.sections import Sections
 from tfprof_logger.tables.rows import Peaks

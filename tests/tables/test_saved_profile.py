@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import tfprof_logger as tl
 from tfprof_logger.ir.caveats import Assumption
-from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.program import Frame
 from tfprof_logger.ir.tensors import TensorInfo
 from tfprof_logger.tables import saved_profile
 from tfprof_logger.tables.rows import Measurement, Peaks, Tables, Timing

@@ -5,7 +5,7 @@ from constructed import GPU, table, timed
 
 import tfprof_logger as tl
 from tfprof_logger.ir.caveats import Gap
-from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.program import Frame
 from tfprof_logger.runs.measurement_edits import added
 from tfprof_logger.tables.rows import Measurement, Peaks
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sessions import v1
 
 import tfprof_logger as tl
-from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.program import Frame
 
 CLASSES = {"encoder": "Sequential", "encoder/first": "Dense", "encoder/second": "Conv1D", "head": "Dense"}
 

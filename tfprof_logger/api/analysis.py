@@ -22,7 +22,7 @@ from tfprof_logger.runs.observation import StepStatsObservation
 from tfprof_logger.runs.step_stats import Run
 from tfprof_logger.runs.timing import KeptRows, timings_of
 from tfprof_logger.tables.rows import Tables
-from tfprof_logger.tables.source_text import with_source_text
+from tfprof_logger.tables.source_lines import with_source_text
 from .reuse import remembered
 from .user_formulas import registered_costs
 

@@ -54,7 +54,7 @@ class KerasCallback(_Callback):  # type: ignore[misc]
         self._epochs = 0
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        """Keras shows callbacks no batch, so the model's train function is wrapped for one call."""
+        """Wraps the model's train function for one call, because Keras shows callbacks no batch."""
         is_due = self._epochs % self._every == 0 if self._every else self._epochs == 0
         self._epochs += 1
         if not is_due:

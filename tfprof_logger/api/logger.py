@@ -25,7 +25,7 @@ from tfprof_logger.storage.folders import log_folder
 from tfprof_logger.storage.paths import LOG, SAVED_MODEL_FILES
 from tfprof_logger.tables.rows import Tables
 from tfprof_logger.tables.saved_profile import to_bytes
-from tfprof_logger.tables.sharing import last_part, without_source
+from tfprof_logger.tables.source_lines import last_part, without_source
 from tfprof_logger.tables.timings import chosen_timings
 from .analysis import Analysis, analyse
 from .option_checks import check_keywords, options_of, whole_number

@@ -18,12 +18,12 @@ _NOTEBOOK_ROWS = 2000
 
 
 class View:
-    """Rows are dicts of exact values, as in the JSON form. `make` takes the options and a selector."""
+    """A table of a profile's costs. Its rows are dicts of exact values, as in the JSON form."""
 
     def __init__(
         self, make: Callable[[ViewOptions, str | None], Sheet], options: ViewOptions, selector: str | None = None
     ) -> None:
-        self._make, self._options = make, options
+        self._make, self._options = make, options  # `make` gives the sheet for other options, or for a selector.
         self.sheet = make(options, selector)
 
     def css(self, selector: str) -> View:
@@ -72,12 +72,12 @@ class View:
         return render(self.sheet_for(name), name, Style(width, exact=exact))
 
     def sheet_for(self, format: str) -> Sheet:
-        """A viewer of call graphs folds for itself, and needs every frame to do so."""
+        """The sheet to write in a format. A call graph is left unfolded, because its viewer needs every frame."""
         unfolded = format in ("pstats", "pprof") and self.sheet.is_tree
         return self._make(self._options._replace(fold=False), None) if unfolded else self.sheet
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
-        """Unless it is named, the format follows the extension."""
+        """Writes the view to a file, in the named format or else in the one that the extension picks."""
         write_file(path, self.render(format_for(format, os.fspath(path), SHEET_FORMATS)))
 
     def __repr__(self) -> str:

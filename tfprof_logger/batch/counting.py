@@ -8,7 +8,7 @@ from tfprof_logger.api.option_checks import Dimensions
 from tfprof_logger.api.sources import SavedCounts, read_model
 from tfprof_logger.errors import ProfileError, UnknownNameError
 from tfprof_logger.frontends.models import Invocation, Model, Tags
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.operands import split_tensor_name
 from tfprof_logger.ir.options import Options
 from tfprof_logger.ir.program import Program
 from tfprof_logger.tables.rows import Tables

@@ -4,18 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfprof_logger.tables.phases import has_backward_pass
-from tfprof_logger.views.sheet import (
-    DATA_ONLY,
-    ESSENTIAL,
-    Column,
-    Row,
-    Sheet,
-    caveat_notes,
-    counted,
-    gap_text,
-    is_open_batch,
-    shape_text,
-)
+from tfprof_logger.views.model_notes import caveat_notes, gap_text, is_open_batch
+from tfprof_logger.views.sheet import DATA_ONLY, ESSENTIAL, Column, Row, Sheet, counted, shape_text
 from .model_rows import METRICS, ModelRow
 
 _INPUTS_SHOWN = 3

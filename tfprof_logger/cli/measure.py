@@ -20,7 +20,7 @@ from tfprof_logger.errors import ProfileError
 from tfprof_logger.render.formats import TABLE_FORMATS
 from tfprof_logger.runs.measurement_edits import reset
 from tfprof_logger.storage.output_files import writable_path
-from tfprof_logger.tables.sharing import without_source
+from tfprof_logger.tables.source_lines import without_source
 from tfprof_logger.tables.timings import STATISTICS
 from .model_options import add_model_options, model_settings
 from .output_options import (

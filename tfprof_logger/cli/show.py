@@ -19,7 +19,7 @@ from tfprof_logger.api.profiles import Profile, load, profile
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.render.formats import SHEET_FORMATS, tfprof_output
 from tfprof_logger.storage.paths import LOG
-from tfprof_logger.tables.sharing import without_source
+from tfprof_logger.tables.source_lines import without_source
 from tfprof_logger.views.catalogue import VIEWS, view_name
 from tfprof_logger.views.options import view_options
 from .model_options import add_model_options, model_settings

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from tfprof_logger.errors import ProfileError
-from tfprof_logger.ir.graph import Function
+from tfprof_logger.ir.graph import MOST_OPS, Function
 from tfprof_logger.ir.traits import CONTAINERS
 
-MOST_OPS = 4_000_000  # As many as a file may hold with no calls at all.
 MOST_NAME_BYTES = 1_000_000_000
 MOST_NESTING = 100
 

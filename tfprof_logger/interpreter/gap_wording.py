@@ -8,7 +8,7 @@ from tfprof_logger.errors import ProfileError, listing
 from tfprof_logger.ir.caveats import Assumption, Gap, Missing
 from tfprof_logger.ir.dimensions import Origin, Unknown
 from tfprof_logger.ir.graph import Block, Branch, Op
-from tfprof_logger.ir.names import unnumbered
+from tfprof_logger.ir.operands import unnumbered
 from tfprof_logger.ir.program import Graph
 from tfprof_logger.ir.tensors import Tensor
 from .input_binding import Inputs

@@ -10,7 +10,7 @@ from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.dimensions import Origin, Unknown
 from tfprof_logger.ir.graph import Op, Ref
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.operands import split_tensor_name
 from tfprof_logger.ir.options import Options
 from tfprof_logger.ir.program import Input, Program
 from tfprof_logger.ir.tensors import Mismatch, Tensor, fits, known, plain_dims, refined, stored
@@ -174,7 +174,7 @@ def _op_named(option: str, typed: str, name: str, ops: list[Op], known_names: li
 
 
 def _named(slot: _Slot) -> _Slot:
-    """Makes the unknown dimensions point at the name that the user knows."""
+    """The input, with each unknown dimension blamed on the name that the user knows it by."""
     origin, dims = Origin("input", slot.name), slot.declared.dims
     renamed = (
         Unknown(origin)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypeGuard
 
-from tfprof_logger.ir.dimensions import Number, Origin, Progression, Remainder, Unknown
-from tfprof_logger.ir.tensors import Tensor, combine, is_settled
+from tfprof_logger.ir.dimensions import Origin, Progression, Remainder, Unknown
+from tfprof_logger.ir.tensors import Part, Tensor, combine, is_settled
 
 State = list[Tensor]  # One for each loop variable.
 
@@ -23,7 +23,7 @@ class Invariant:
         """The guess that each integer goes on changing as it did from `before` to `state`."""
         guess = cls(loop, state)
 
-        def extended(last: Number, now: Number) -> Number:
+        def extended(last: Part, now: Part) -> Part:
             if type(last) is int and type(now) is int and last != now:
                 return Progression(guess.origin, now, now - last)
             return now
@@ -35,7 +35,7 @@ class Invariant:
         """The guess for another entry: the same numbers progress and the same are loose, starting from `state`."""
         guess = Invariant(self.origin.name, state)
 
-        def alike(now: Any, earlier: Any) -> Any:
+        def alike(now: Part, earlier: Part) -> Part:
             if self._progresses(earlier) and type(now) is int:
                 return Progression(guess.origin, now, earlier.step)
             return guess._loosened(now, earlier) if self._progresses(earlier) or earlier in self._loose else now
@@ -52,7 +52,7 @@ class Invariant:
     def after(self, trips: int) -> State:
         """The state after so many more trips."""
 
-        def value(number: Any, _: Any) -> Any:
+        def value(number: Part, _: Part) -> Part:
             return number.at(trips) if self._progresses(number) else number
 
         return [combine(tensor, tensor, lambda dim, _: dim, value) for tensor in self.state]
@@ -61,10 +61,10 @@ class Invariant:
         """Whether the guess has given up a value that `state` knows."""
         return any(is_settled(now) and not is_settled(last) for now, last in zip(state, self.after(0), strict=True))
 
-    def _progresses(self, number: object) -> bool:
+    def _progresses(self, number: Part) -> TypeGuard[Progression]:
         return isinstance(number, Progression) and number.origin is self.origin
 
-    def _kept(self, guess: Any, actual: Any) -> Any:
+    def _kept(self, guess: Part, actual: Part) -> Part:
         """The guessed number if the trip preserved it, and otherwise a loose one."""
         if isinstance(guess, Unknown) and guess in self._loose:
             return guess
@@ -75,14 +75,14 @@ class Invariant:
             return guess
         return self._loosened(guess, actual)
 
-    def _loosened(self, *numbers: Any) -> Unknown:
+    def _loosened(self, *numbers: Part) -> Unknown:
         """A new loose number. It keeps the cause of any of these that is unknown for a reason of its own."""
-        cause = next((x for x in numbers if type(x) in (Unknown, Remainder)), None)
+        cause = next((x for x in numbers if isinstance(x, Unknown) and type(x) in (Unknown, Remainder)), None)
         loose = Unknown(self.origin if cause is None else cause.origin)
         self._loose.add(loose)
         return loose
 
-    def _kept_dim(self, guess: Any, actual: Any) -> Any:
+    def _kept_dim(self, guess: Part, actual: Part) -> Part:
         kept = self._kept(guess, actual)
         self.lost_shapes |= kept is not guess and not isinstance(guess, Unknown)
         return kept

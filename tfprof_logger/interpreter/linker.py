@@ -5,24 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import NamedTuple
 
+from tfprof_logger.errors import damaged
 from tfprof_logger.ir import dtypes
-from tfprof_logger.ir.graph import (
-    CONTROL,
-    FREE,
-    GLUE,
-    IN_BODY,
-    IN_CONDITION,
-    Function,
-    Loop,
-    Op,
-    Operand,
-    Ref,
-    Rule,
-    damaged,
-)
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.graph import FREE, GLUE, Function, Loop, Op, Ref, Rule
+from tfprof_logger.ir.operands import CONTROL, IN_BODY, IN_CONDITION, Operand, split_tensor_name
 from tfprof_logger.ir.program import EMPTY
 from tfprof_logger.ir.traits import CONTAINERS, Kind
 from .expansion import Expansion
@@ -41,13 +28,11 @@ class _Scope:
         self.prefix = self.run_prefix = ""
 
 
-class _Crossing(NamedTuple):
-    scope: _Scope
-    operand: Operand
-
-
 class Linker:
-    """Given a run, `kernels_named` says how many calls of some name ran as kernels of their own, not inlined."""
+    """Makes an op for each op of each function at each call site, when something first needs it.
+
+    Given a run, `kernels_named` says how many calls of some name ran as kernels of their own, not inlined.
+    """
 
     def __init__(self, main: Function, kernels_named: Callable[[str], int] | None = None) -> None:
         self.main = main
@@ -69,7 +54,7 @@ class Linker:
 
     def feed(self, name: str, slot: int) -> Ref:
         """Makes a top-level tensor an input, so that nothing needs what would compute it."""
-        top, place = self._top, self._place(name)
+        top, place = self._top, self.main.place_of(name)
         if "feed" in self.main.rules[place].traits:
             op = top.ops[place] or self._create(top, place, is_fed=True)
             return op, slot
@@ -83,8 +68,8 @@ class Linker:
 
     def require(self, tensor: str) -> Ref:
         """Links what a top-level tensor needs, or, for "^name", an op's side effects."""
-        name, slot = (tensor[1:], CONTROL) if tensor.startswith("^") else split_tensor_name(tensor)
-        ref = self._resolve(self._top, (self._place(name), slot))
+        name, slot = split_tensor_name(tensor)
+        ref = self._resolve(self._top, (self.main.place_of(name), slot))
         self._finish()
         return ref
 
@@ -96,7 +81,7 @@ class Linker:
 
     def require_whole(self, name: str) -> list[Ref]:
         """Links a top-level op with all of its outputs."""
-        place = self._place(name)
+        place = self.main.place_of(name)
         op = self._top.ops[place] or self._create(self._top, place)
         self._finish()
         if op not in self._bodies:
@@ -116,11 +101,6 @@ class Linker:
                     self._listed(body.ops, listed)
                 listed += self._results.get(op, EMPTY).values()
         return listed
-
-    def _place(self, name: str) -> int:
-        if name not in self.main.places:
-            raise damaged(f"an op reads '{name}', which is not in the graph")
-        return self.main.places[name]
 
     def _create(self, scope: _Scope, place: int, is_fed: bool = False) -> Op:
         function = scope.function
@@ -157,48 +137,37 @@ class Linker:
                     op.after += tuple(waits)
 
     def _resolve(self, scope: _Scope, operand: Operand) -> Ref:
-        """The op that really yields a tensor, which may be in a caller or a callee."""
-        passed: dict[tuple[_Scope, Operand], None] = {}
+        """The op that really yields a tensor. Arguments are followed out to the caller, and results into the callee."""
+        passed: set[tuple[_Scope, Operand]] = set()
         while not (ref := scope.resolved.get(operand)):
             place, slot = operand
-            if place >= 0:
-                op = scope.ops[place] or self._create(scope, place)
-                if op.kind not in CONTAINERS:
-                    ref = op, slot
-                    break
-            if (scope, operand) in passed:
-                raise damaged(f"'{scope.prefix}{scope.function.names[place] if place >= 0 else ''}' depends on itself")
-            passed[scope, operand] = None
-            if isinstance(step := self._cross(scope, place, slot), _Crossing):
-                scope, operand = step
-            else:
-                ref = step
+            op = scope.gate[0][0] if place < 0 else scope.ops[place] or self._create(scope, place)
+            if op.kind not in CONTAINERS:
+                ref = op, slot
                 break
+            yielding = self._bodies[op][IN_BODY:] if op.kind == "loop" else self._bodies[op]
+            if (scope, operand) in passed:
+                raise damaged(f"'{op.name}' depends on itself")
+            passed.add((scope, operand))
+            if place < 0 and op.kind == "loop":
+                scope.resolved[operand] = self._variable(op, ~place), slot
+            elif place < 0 and slot == CONTROL:
+                scope.resolved[operand] = self._resolve(scope, (place, 0))[0], CONTROL
+            elif place < 0:
+                scope, operand = scope.caller or self._top, scope.arguments[~place]
+            elif slot == CONTROL:
+                scope.resolved[operand] = op, CONTROL
+                if op.kind == "loop":
+                    self._carry_all(op)
+            elif any(slot >= body.function.result_count for body in yielding):
+                raise damaged(f"an op reads output {slot} of '{op.name}', which has no such output")
+            elif op.kind == "call":
+                scope, operand = yielding[0], yielding[0].function.result(slot)
+            else:
+                scope.resolved[operand] = self._result(op, slot), 0
         for scope, operand in passed:
             scope.resolved[operand] = ref
         return ref
-
-    def _cross(self, scope: _Scope, place: int, slot: int) -> Ref | _Crossing:
-        """Follows an argument or a container's output one step: to glue, or to an operand of another scope."""
-        if place < 0:
-            container = scope.gate[0][0]
-            if container.kind == "loop":
-                return self._variable(container, ~place), slot
-            if slot == CONTROL:
-                return self._resolve(scope, (place, 0))[0], CONTROL
-            return _Crossing(scope.caller or self._top, scope.arguments[~place])
-        container = scope.ops[place] or self._create(scope, place)
-        bodies = self._bodies[container]
-        if slot == CONTROL:
-            if container.kind == "loop":
-                self._carry_all(container)
-            return container, CONTROL
-        yielding = bodies[IN_BODY:] if container.kind == "loop" else bodies
-        if any(slot >= body.function.result_count for body in yielding):
-            raise damaged(f"an op reads output {slot} of '{container.name}', which has no such output")
-        if container.kind == "call":
-            return _Crossing(bodies[0], bodies[0].function.result(slot))
-        return self._result(container, slot), 0
 
     def _open(self, scope: _Scope, op: Op) -> None:
         """Makes the scopes of a call, branch or loop. Their ops are linked as they are needed."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from tfprof_logger.errors import ProfileError, listing
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.graph import FREE, Ref
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.operands import split_tensor_name
 from tfprof_logger.ir.program import Program
 from .linker import Linker
 
@@ -41,7 +41,7 @@ def _named_output(linker: Linker, program: Program, name: str) -> list[Ref]:
         names = program.outputs or program.graph.every_head()
         return [ref for each in names if each != name for ref in _named_output(linker, program, each)]
     tensor = (program.outputs or {}).get(name, name)
-    if split_tensor_name(tensor.removeprefix("^"))[0] not in linker.main.places:
+    if split_tensor_name(tensor)[0] not in linker.main.places:
         known = [key for key in program.outputs or program.graph.every_head() if not key.startswith("^")]
         raise ProfileError(
             f"The model has no output or op named '{name}'. Its outputs are: {listing(known)}. "

@@ -3,20 +3,9 @@
 from contextlib import suppress
 from operator import attrgetter
 
-from tfprof_logger.ir.graph import (
-    CONTROL,
-    GLUE,
-    IN_BODY,
-    IN_CONDITION,
-    Arm,
-    Block,
-    Branch,
-    Loop,
-    Op,
-    Ref,
-    Region,
-    damaged,
-)
+from tfprof_logger.errors import damaged
+from tfprof_logger.ir.graph import GLUE, Arm, Block, Branch, Loop, Op, Ref, Region
+from tfprof_logger.ir.operands import CONTROL, IN_BODY, IN_CONDITION
 from tfprof_logger.ir.tensors import MALFORMED
 from tfprof_logger.ir.traits import Traits
 

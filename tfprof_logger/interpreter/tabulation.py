@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Siz
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from tfprof_logger.ir.graph import CONTROL, FREE, NO_RULE, Op, Ref
-from tfprof_logger.ir.stacks import Stack
+from tfprof_logger.ir.graph import FREE, NO_RULE, Op, Ref
+from tfprof_logger.ir.operands import CONTROL
+from tfprof_logger.ir.program import Stack
 from tfprof_logger.ir.tensors import Tensor, TensorInfo, info_of
 from tfprof_logger.tables.phases import Phase, phases_of
 from tfprof_logger.tables.rows import Edge, OpRow

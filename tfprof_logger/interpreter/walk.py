@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import cast
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir import dtypes
@@ -62,7 +61,7 @@ class Walk:
         """A predicate's or branch index's value, which may be unknown."""
         tensor = tensor_at(ref)
         if tensor.value is not None and len(tensor.value) == 1:
-            return cast(Number, tensor.value[0])
+            return tensor.value[0]
         return Unknown(Origin("data", ref[0].name))
 
 

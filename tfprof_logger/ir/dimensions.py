@@ -7,7 +7,7 @@ arithmetic on dimensions. One object stands for one number: a rule must never ha
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn, cast
 
 
 class Origin(NamedTuple):
@@ -34,31 +34,31 @@ class Unknown:
         """Another number that is unknown for the same reason."""
         return Unknown(self.origin)
 
-    def __add__(self, other: Dim) -> Dim:
+    def __add__(self, other: Number) -> Dim:
         if type(other) is Remainder and other.part is self:
             return other.whole
         return self if other == 0 else self.other()
 
-    def __mul__(self, other: Dim) -> Dim:
+    def __mul__(self, other: Number) -> Dim:
         return 0 if other == 0 else self if other == 1 else self.other()
 
-    def __floordiv__(self, other: Dim) -> Dim:
+    def __floordiv__(self, other: Number) -> Dim:
         return self if other == 1 else self.other()
 
     def __neg__(self) -> Dim:
         return self * -1
 
-    def __radd__(self, other: Dim) -> Dim:
+    def __radd__(self, other: Number) -> Dim:
         return self + other
 
-    def __rmul__(self, other: Dim) -> Dim:
+    def __rmul__(self, other: Number) -> Dim:
         return self * other
 
-    def __sub__(self, other: Dim) -> Dim:
+    def __sub__(self, other: Number) -> Dim:
         return self + -other
 
-    def __rsub__(self, other: Dim) -> Dim:
-        return Remainder(other, self) if type(other) is int and type(self) is Unknown else -self + other
+    def __rsub__(self, other: Number) -> Dim:
+        return Remainder(other, self) if type(other) is int and type(self) is Unknown else cast(Dim, -self + other)
 
     __rfloordiv__ = __mod__ = __rmod__ = __pow__ = other
 
@@ -83,7 +83,7 @@ class Remainder(Unknown):
     def __init__(self, whole: int, part: Unknown) -> None:
         self.origin, self.whole, self.part = part.origin, whole, part
 
-    def __add__(self, other: Dim) -> Dim:
+    def __add__(self, other: Number) -> Dim:
         return self.whole if other is self.part else super().__add__(other)
 
 
@@ -101,17 +101,17 @@ class Progression(Unknown):
     def _line(self, start: int, step: int) -> Dim:
         return Progression(self.origin, start, step) if step else start
 
-    def __add__(self, other: Dim) -> Dim:
+    def __add__(self, other: Number) -> Dim:
         if isinstance(other, int):
             return self._line(self.start + other, self.step)
         if isinstance(other, Progression) and other.origin is self.origin:
             return self._line(self.start + other.start, self.step + other.step)
-        return other.other()
+        return (other if isinstance(other, Unknown) else self).other()
 
-    def __mul__(self, other: Dim) -> Dim:
+    def __mul__(self, other: Number) -> Dim:
         if isinstance(other, int):
             return self._line(self.start * other, self.step * other)
-        return other.other()
+        return (other if isinstance(other, Unknown) else self).other()
 
 
 class Threshold(Unknown):
@@ -126,7 +126,7 @@ class Threshold(Unknown):
         self.origin, self.before, self.trip, self.exact = origin, before, trip, exact
 
 
-def less(a: Any, b: Any) -> bool | Unknown:
+def less(a: Number, b: Number) -> bool | Unknown:
     """`a < b`, where either may be unknown."""
     difference = a - b
     if not isinstance(difference, Unknown):
@@ -140,7 +140,7 @@ def less(a: Any, b: Any) -> bool | Unknown:
     return Threshold(difference.origin, start < 0, trip)
 
 
-def equal(a: Any, b: Any) -> bool | Unknown:
+def equal(a: Number, b: Number) -> bool | Unknown:
     """`a == b`, where either may be unknown."""
     difference = a - b
     if not isinstance(difference, Unknown):
@@ -153,16 +153,16 @@ def equal(a: Any, b: Any) -> bool | Unknown:
     return Threshold(difference.origin, trip == 0, trip or 1)
 
 
-def negate(a: bool | Unknown) -> bool | Unknown:
+def negate(a: Number) -> bool | Unknown:
     if isinstance(a, Threshold):
         return Threshold(a.origin, not a.before, a.trip, a.exact)
     return a.other() if isinstance(a, Unknown) else not a
 
 
-def both(a: bool | Unknown, b: bool | Unknown) -> bool | Unknown:
+def both(a: Number, b: Number) -> bool | Unknown:
     """`a and b`, where either may be unknown."""
     if not isinstance(a, Unknown):
-        return b if a else False
+        return (b if isinstance(b, Unknown) else bool(b)) if a else False
     if not isinstance(b, Unknown):
         return a if b else False
     bounds = [x for x in (a, b) if isinstance(x, Threshold) and x.before]
@@ -172,5 +172,5 @@ def both(a: bool | Unknown, b: bool | Unknown) -> bool | Unknown:
     return Threshold(bounds[0].origin, True, min(x.trip for x in bounds), exact)
 
 
-def either(a: bool | Unknown, b: bool | Unknown) -> bool | Unknown:
+def either(a: Number, b: Number) -> bool | Unknown:
     return negate(both(negate(a), negate(b)))

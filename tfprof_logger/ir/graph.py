@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from tfprof_logger.errors import ProfileError
+from tfprof_logger.errors import damaged
 from . import dtypes
 from .dimensions import Dim, Origin, Unknown
+from .operands import Operand
 from .tensors import Dims, Shape, Tensor, fits, known
 from .traits import NO_TRAITS, Kind, Traits
 
+MOST_OPS = 4_000_000  # In a file, and once its calls are expanded.
 MOST_OUTPUTS = 100_000
-CONTROL = -1  # The slot of a dependency that carries no tensor.
-IN_CONDITION, IN_BODY = 0, 1  # The places of a loop's bodies, and the slots of it that their ops depend on.
 
-Operand = tuple[int, int]  # The place of an op in its function, and an output slot. Argument n has the place ~n.
 Ref = tuple["Op", int]  # A linked op, and an output slot.
 ShapeFunction = Callable[["Op"], Tensor | list[Tensor]]
 Formula = Callable[["Op"], Dim]
@@ -91,6 +90,11 @@ class Function(ABC):
     @abstractmethod
     def declared(self, op: Op) -> list[Tensor]:
         """What the model says of the outputs of an op that is fed."""
+
+    def place_of(self, name: str) -> int:
+        if name not in self.places:
+            raise damaged(f"an op reads '{name}', which is not in the graph")
+        return self.places[name]
 
     def effects(self) -> Sequence[Operand]:
         """The ops that run whenever the function does, whatever is read of it."""
@@ -172,7 +176,7 @@ class Op:
         """The elements of a small integer input, each of which may be unknown."""
         tensor = self.inputs[index]
         if tensor.value is not None:
-            return tensor.value
+            return cast(Shape, tensor.value)
         size = known(tensor.size)
         return tuple(self.unknown() for _ in range(size if fits(dtypes.INT64, size) else self.unknown()))
 
@@ -232,7 +236,3 @@ class Loop:
         self.predicate: Ref
         self.condition: Block
         self.body: Block
-
-
-def damaged(problem: str) -> ProfileError:
-    return ProfileError(f"The graph is damaged: {problem}. Export the model again.")

@@ -9,10 +9,21 @@ from typing import Any, Literal, NamedTuple
 
 from .caveats import Assumption, Gap, Missing
 from .graph import NO_RULE, Function, Op, Ref, Rule
-from .stacks import Stack
 from .tensors import Tensor, TensorInfo
 
 EMPTY: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Frame(NamedTuple):
+    """One line of the Python that made an op."""
+
+    file: str
+    line: int
+    function: str
+    text: str
+
+
+Stack = tuple[Frame, ...]  # Outermost frame first.
 
 
 class VariableRow(NamedTuple):

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from . import dtypes
-from .dimensions import Dim, Origin, Remainder, Undecided, Unknown
+from .dimensions import Dim, Number, Origin, Remainder, Undecided, Unknown
 from .traits import MOVES_NOTHING, Traits
 
 Shape = tuple[Dim, ...]
 Dims = Shape | Unknown  # An Unknown when not even the rank is known.
 PlainShape = tuple[int | None, ...] | None  # None for an unknown dimension or rank.
-Value = tuple[Any, ...]  # Elements in row-major order. Each is a number or an Unknown.
+Value = tuple[Number, ...]  # Elements in row-major order.
 
 # Values matter only where they decide a shape, a branch or a trip count.
 _MOST_ELEMENTS = {
@@ -22,10 +22,11 @@ _MOST_ELEMENTS = {
     **dict.fromkeys(dtypes.INTEGER | {dtypes.BOOL}, 256),
 }
 
+_Known = TypeVar("_Known", bound=Number)
 MOST_RANK = 254
 _LARGEST_DIM = 2**63 - 1
 
-product = cast("Callable[[Iterable[Dim]], Dim]", math.prod)
+product = cast("Callable[[Iterable[Number]], Dim]", math.prod)
 
 
 class Mismatch(ValueError):  # noqa: N818
@@ -129,21 +130,21 @@ def is_settled(tensor: Tensor) -> bool:
     return tensor.value is not None and not any(isinstance(number, Unknown) for number in tensor.value)
 
 
-def stored(number: Any, dtype: int) -> Any:
-    """The number as that type holds it: `int(10 * float32(0.7))` is 7, but 6 in Python's doubles."""
+def stored(number: Number, dtype: int) -> Number:
+    """The number as a tensor of that type would hold it. `int(10 * float32(0.7))` is 7, but 6 in Python's doubles."""
     if isinstance(number, Unknown):
         return number
     if dtype == dtypes.BOOL:
         return bool(number)
     code = "<" + dtypes.PACKING[dtype]
     if dtype in dtypes.REAL:
-        return struct.unpack(code, struct.pack(code, number))[0]
-    span = 256 ** struct.calcsize(code)
+        return float(struct.unpack(code, struct.pack(code, number))[0])
+    span: int = 256 ** struct.calcsize(code)
     lowest = 0 if dtype in dtypes.UNSIGNED else -span // 2
     return (int(number) - lowest) % span + lowest
 
 
-def known(number: Any) -> int:
+def known(number: Number) -> int:
     """The number itself. Raises Undecided if it is unknown."""
     if isinstance(number, Unknown):
         raise Undecided(number)
@@ -178,8 +179,8 @@ def refined(tensor: Tensor, dims: Dims) -> Tensor:
 def one_of(tensor: Tensor) -> Tensor:
     """A copy that shares no unknown number with the tensor, as each element of a list may differ in those."""
 
-    def own(number: Any) -> Any:
-        return number.other() if type(number) in (Unknown, Remainder) else number
+    def own(number: _Known) -> _Known | Unknown:
+        return number.other() if isinstance(number, Unknown) and type(number) in (Unknown, Remainder) else number
 
     if isinstance(tensor.size, int) and tensor.value is None:
         return tensor
@@ -194,7 +195,8 @@ def plain_dims(dims: Dims) -> tuple[int | None, ...] | None:
     return tuple(None if isinstance(dim, Unknown) else dim for dim in dims)
 
 
-Pairing = Callable[[Any, Any], Any]
+Part = Number | Shape  # An element, a dimension or a whole shape.
+Pairing = Callable[[Part, Part], Part]
 
 
 def combine(a: Tensor, b: Tensor, on_dims: Pairing, on_numbers: Pairing) -> Tensor:
@@ -203,12 +205,12 @@ def combine(a: Tensor, b: Tensor, on_dims: Pairing, on_numbers: Pairing) -> Tens
     `on_dims` also gets two whole shapes where their ranks are unknown or differ.
     """
     if isinstance(a.dims, tuple) and isinstance(b.dims, tuple) and len(a.dims) == len(b.dims):
-        dims = tuple(map(on_dims, a.dims, b.dims))
+        dims = cast(Dims, tuple(map(on_dims, a.dims, b.dims)))
     else:
-        dims = on_dims(a.dims, b.dims)
+        dims = cast(Dims, on_dims(a.dims, b.dims))
     value = None
     if a.value is not None and b.value is not None and a.dims == b.dims:
-        value = tuple(map(on_numbers, a.value, b.value))
+        value = cast(Value, tuple(map(on_numbers, a.value, b.value)))
     first, second = a.contents, b.contents
     if first is None or second is None or first.cell is not second.cell:
         return Tensor(a.dtype, dims, value)
@@ -217,7 +219,7 @@ def combine(a: Tensor, b: Tensor, on_dims: Pairing, on_numbers: Pairing) -> Tens
         element = combine(first.element, second.element, on_dims, on_numbers)
     contents = Contents(
         element,
-        on_numbers(first.length, second.length),
+        cast(Dim, on_numbers(first.length, second.length)),
         first.written or second.written,
         first.stacked if first.stacked is second.stacked else None,
         first.cell,
@@ -229,7 +231,7 @@ def combine(a: Tensor, b: Tensor, on_dims: Pairing, on_numbers: Pairing) -> Tens
 def join(a: Tensor, b: Tensor, origin: Origin) -> Tensor:
     """What holds for a tensor that may be either of two."""
 
-    def common(x: Any, y: Any) -> Any:
+    def common(x: Part, y: Part) -> Part:
         if x == y:
             return x
         unknown = x if isinstance(x, Unknown) else y if isinstance(y, Unknown) else None

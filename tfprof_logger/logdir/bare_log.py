@@ -5,8 +5,7 @@ import re
 from tensorboard.compat.proto.tfprof_log_pb2 import OpLogProto
 
 from tfprof_logger.ir.caveats import Gap
-from tfprof_logger.ir.program import VariableRow
-from tfprof_logger.ir.stacks import Stack
+from tfprof_logger.ir.program import Stack, VariableRow
 from tfprof_logger.ir.tensors import TensorInfo
 from tfprof_logger.tables.phases import gradient_origins
 from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, OpRow, Tables

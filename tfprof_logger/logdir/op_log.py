@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.tfprof_log_pb2 import CodeDef, OpLogProto
 
 from tfprof_logger.errors import ProfileError, warn
-from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.ir.program import Frame, Stack
 from tfprof_logger.redaction import without_literals
 from tfprof_logger.schemas.op_log_pb2 import OpLog
 from tfprof_logger.tables.rows import COUNTED_TAG, GAP_TAG, TRAINABLE_TAG, Tables

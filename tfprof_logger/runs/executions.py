@@ -50,7 +50,7 @@ def _span(record: Any) -> tuple[int, int]:
 
 
 def _on_gpus(streams: Sequence[tuple[str, Any]]) -> Iterator[Execution]:
-    """Each once. A kernel is listed under its stream and "stream:all", and a copy under its stream and "memcpy"."""
+    """A GPU's kernels and copies, each once, though it is listed under its stream and "stream:all" or "memcpy"."""
     listed = Counter[object]()
     for gpu, device in streams:
         here = Counter[object]()

@@ -23,7 +23,7 @@ def check_addable(earlier: Tables, later: Tables) -> None:
 
 
 def added(earlier: Tables, later: Tables) -> Tables:
-    """Both have the same op table. Runs under other settings are kept apart, as in "default+threads=1"."""
+    """Joins two measurements of one op table. Runs under other settings stay apart, as in "default+threads=1"."""
     measurements = {measurement.variant: measurement for measurement in earlier.measurements}
     renamed = {}
     for new in later.measurements:
@@ -57,7 +57,7 @@ def reset(tables: Tables, layers: Names = None, variants: Names = None) -> Table
 
 
 def only_layers(tables: Tables, layers: Names) -> Tables:
-    """A kernel that a chosen layer shares with another is kept whole."""
+    """Keeps only the named layers' times. A kernel that one of them shares with another layer is kept whole."""
     if layers is None:
         return tables
     rows = rows_of(Index(tables), layers)

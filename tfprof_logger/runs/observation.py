@@ -132,7 +132,7 @@ class StepStatsObservation:
         return max((len(self.run.records[name]) for name in names), default=0)
 
     def _seen(self, region: Region) -> int:
-        """The most often that any member ran. Others may have been fused, folded or hoisted."""
+        """How often a region ran, going by its busiest member. Others may have been fused, folded or hoisted."""
         members = (op for op in region.members if not op.is_glue and op.traits.isdisjoint(_UNTELLING))
         return max((self._executions(op, "", *_LOWERED.get(op.kind, ())) for op in members), default=0)
 

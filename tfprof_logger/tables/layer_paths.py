@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from tfprof_logger.ir.names import unnumbered
+from tfprof_logger.ir.operands import unnumbered
 from .op_names import DEEPEST_SCOPE, OpNames
 from .rows import Tables
 
@@ -57,7 +57,7 @@ class _Scopes:
     """Maps a name scope to the layer that opened it."""
 
     def __init__(self, tables: Tables, used: Iterable[tuple[str, Path]]) -> None:
-        """`used` pairs a variable's name with the scope of an op that uses it."""
+        """Learns the layers from `used`, which pairs a variable's name with the scope of an op that uses it."""
         self._known = {tuple(path.split("/")): kind for path, kind in tables.layer_types.items()}
         self._by_name = {path[-1]: kind for path, kind in self._known.items()}
         self._first_paths = {path[-1]: path for path in sorted(self._known, key=len, reverse=True)}

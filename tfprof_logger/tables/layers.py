@@ -34,12 +34,11 @@ class Layers:
             ends = {path: max(depth, 1) + (len(layout.root) if path[:1] == layout.root else 0) for path in set(items)}
             items = [path[: ends[path]] for path in items]
         ops, active = tables.ops, flow.active
-        starts: dict[Path, tuple[int, int]] = {}  # A layer starts with its first sum on data, if it has one.
+        starts: dict[Path, tuple[int, int]] = {}  # A layer starts where it first computes on data, if it does.
         for row, (op, path) in enumerate(zip(ops, items, strict=False)):
             rank = 2 if not (active[row] and op.inputs) else 0 if op.flops or op.status == "gap" else 1
-            start = rank, row
-            if path not in starts or start < starts[path]:
-                starts[path] = start
+            if path not in starts or rank < starts[path][0]:
+                starts[path] = rank, row
         self.paths = sorted(
             dict.fromkeys(items), key=lambda path: (path[-1] == OTHER, starts.get(path, (0, len(ops)))[1])
         )

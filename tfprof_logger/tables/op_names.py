@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfprof_logger.ir.names import unnumbered
+from tfprof_logger.ir.operands import unnumbered
 from tfprof_logger.ir.traits import Traits
 from tfprof_logger.rules.catalogue import traits_of
 from .phases import Phase, gradient_origins

@@ -6,8 +6,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from tfprof_logger.ir.caveats import Assumption, Gap
-from tfprof_logger.ir.program import VariableRow
-from tfprof_logger.ir.stacks import Stack
+from tfprof_logger.ir.program import Stack, VariableRow
 from tfprof_logger.ir.tensors import TensorInfo
 from tfprof_logger.ir.traits import MOVES_NOTHING, NO_TRAITS, Traits
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate, chain, pairwise, starmap
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError
 
 from tfprof_logger.errors import ProfileError
 from tfprof_logger.ir.caveats import Assumption, Gap
-from tfprof_logger.ir.program import VariableRow
-from tfprof_logger.ir.stacks import Frame
+from tfprof_logger.ir.program import Frame, VariableRow
 from tfprof_logger.ir.tensors import TensorInfo, bytes_of, bytes_read
 from tfprof_logger.redaction import shown_path, without_literals
 from tfprof_logger.rules.catalogue import traits_of
@@ -21,6 +20,7 @@ from tfprof_logger.storage.text import decoded
 from .rows import Measurement, OpRow, Peaks, Tables, Timing
 
 VERSION = 1
+_Record = TypeVar("_Record", Assumption, Gap, Measurement, Peaks, VariableRow)
 _TEXT_VERSION = re.compile(r"\s*version\s*:\s*([0-9]{1,9})")
 
 
@@ -79,6 +79,7 @@ class _Numbering(dict[Any, int]):
 
 
 def _put(column: Any, values: Sequence[Any]) -> None:
+    """Fills a column of the message."""
     if isinstance(column, SavedProfile.Words):
         words = _Numbering()
         column.indices.extend([words[value] for value in values])
@@ -96,6 +97,7 @@ def _put(column: Any, values: Sequence[Any]) -> None:
 
 
 def _got(column: Any) -> list[Any]:
+    """The values in a column of the message."""
     if isinstance(column, SavedProfile.Words):
         return list(map(list(column.distinct).__getitem__, column.indices))
     if isinstance(column, SavedProfile.Lists):
@@ -148,12 +150,10 @@ def _message(tables: Tables) -> SavedProfile:
         message.assumptions.add(**assumption._asdict())
     for path, layer_type in tables.layer_types.items():
         message.layer_types.add(path=path, type=layer_type)
-    for variant, latencies, elapsed, settings, note, cancelled in tables.measurements:
-        named = [SavedProfile.Setting(name=name, value=value) for name, value in settings.items()]
-        added = message.measurements.add(
-            variant=variant, elapsed_ns=elapsed, settings=named, note=note, cancelled=cancelled
-        )
-        _put(added.latencies_ns, latencies)
+    for measurement in tables.measurements:
+        settings = [{"name": name, "value": value} for name, value in measurement.settings.items()]
+        added = message.measurements.add(**measurement._asdict() | {"settings": settings, "latencies_ns": None})
+        _put(added.latencies_ns, measurement.latencies_ns)
     for name, tags in tables.tags.items():
         message.tags.add(op=name, tags=tags)
     if tables.peaks:
@@ -176,13 +176,14 @@ def _tensor(entry: Any) -> TensorInfo:
     return TensorInfo(entry.dtype, tuple(shape) if entry.HasField("shape") else None)
 
 
-def _fields(entry: Any, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in names}
+def _record(kind: type[_Record], entry: Any, **converted: object) -> _Record:
+    """A record from the message that has its fields, but for those that are given `converted`."""
+    return kind._make(converted[name] if name in converted else getattr(entry, name) for name in kind._fields)
 
 
-def _gap(entry: Any) -> Gap:
-    gap = Gap(**_fields(entry, Gap._fields))
-    return gap if entry.HasField("hides_flops") else gap._replace(hides_flops=True)
+def _measurement(entry: Any) -> Measurement:
+    settings = {setting.name: setting.value for setting in entry.settings}
+    return _record(Measurement, entry, latencies_ns=tuple(_got(entry.latencies_ns)), settings=settings)
 
 
 def _tables(message: SavedProfile) -> Tables:
@@ -207,29 +208,16 @@ def _tables(message: SavedProfile) -> Tables:
         inputs={entry.name: tensors[entry.tensor] for entry in message.inputs},
         outputs=tuple((edge.op, edge.slot) for edge in message.outputs),
         ops=rows if has_bytes else with_bytes_of_first_runs(rows),
-        variables=tuple(
-            VariableRow(v.name, tensors[v.tensor], v.trainable, v.parameter, v.op, v.unpacked)
-            for v in message.variables
-        ),
+        variables=tuple(_record(VariableRow, v, tensor=tensors[v.tensor]) for v in message.variables),
         stacks=tuple(tuple(frames[index] for index in stack.frames) for stack in message.stacks),
-        gaps=tuple(map(_gap, message.gaps)),
-        assumptions=tuple(Assumption(**_fields(entry, Assumption._fields)) for entry in message.assumptions),
+        gaps=tuple(_record(Gap, g, hides_flops=g.hides_flops or not g.HasField("hides_flops")) for g in message.gaps),
+        assumptions=tuple(_record(Assumption, entry) for entry in message.assumptions),
         layer_types={entry.path: entry.type for entry in message.layer_types},
         timings=tuple(map(Timing._make, zip(*timings, strict=True))),
-        measurements=tuple(
-            Measurement(
-                m.variant,
-                tuple(_got(m.latencies_ns)),
-                m.elapsed_ns,
-                {s.name: s.value for s in m.settings},
-                m.note,
-                m.cancelled,
-            )
-            for m in message.measurements
-        ),
+        measurements=tuple(map(_measurement, message.measurements)),
         tags={entry.op: tuple(entry.tags) for entry in message.tags},
         statistic=message.statistic,
-        peaks=Peaks(**_fields(message.peaks, Peaks._fields)) if message.HasField("peaks") else None,
+        peaks=_record(Peaks, message.peaks) if message.HasField("peaks") else None,
     )
 
 

@@ -14,7 +14,7 @@ STATISTICS = ("median", "min", "mean")
 
 
 class OpCost(NamedTuple):
-    """In one step. Times and bytes of a fused kernel are shared among its ops by their FLOPs."""
+    """What was measured of one op in one step. A fused kernel's figures are shared among its ops by their FLOPs."""
 
     time_ns: int = 0  # With overlap removed, so that these add up.
     cpu_ns: int = 0  # This and the next are whole durations, as tfprof shows them.
@@ -46,7 +46,7 @@ def variant_names(tables: Tables) -> list[str]:
 
 
 def chosen_variant(tables: Tables, variant: str | None = None) -> str:
-    """Unless one is named, the first that has timings."""
+    """The variant that is named, or else the first that has timings."""
     if variant is None:
         return tables.timings[0].variant if tables.timings else [*variant_names(tables), "default"][0]
     if variant not in (names := variant_names(tables)):
@@ -66,7 +66,7 @@ def chosen_timings(tables: Tables, step: int | None = None, variant: str | None 
 def op_costs(
     tables: Tables, step: int | None = None, variant: str | None = None, statistic: str | None = None
 ) -> Costs:
-    """Each figure is the statistic over the steps in which the op ran. All are 0 where nothing was measured."""
+    """Each op's measured cost, as the statistic over the steps in which it ran. All is 0 if nothing was measured."""
     summary = statistic_named(statistic or tables.statistic)
     costs = [OpCost()] * (len(tables.ops) + 1)
     for row, steps in costs_by_step(tables.ops, chosen_timings(tables, step, variant)).items():

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from tfprof_logger.ir.stacks import Stack
+from tfprof_logger.ir.program import Stack
 from tfprof_logger.tables.dataflow import HANDS_WEIGHTS_ON
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
@@ -11,8 +11,9 @@ from tfprof_logger.tables.rows import Edge, Tables
 from .code import frame_name, op_stacks, user_frames
 from .findings import Finding
 from .layers import layer_profiles
+from .model_notes import about
 from .options import ViewOptions
-from .sheet import DATA_ONLY, Column, Row, Sheet, about, count_text, counted, percentage
+from .sheet import DATA_ONLY, Column, Row, Sheet, count_text, counted, percentage
 from .time.advice import time_findings
 
 _LISTED = 3

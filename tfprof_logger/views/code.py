@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.ir.program import Frame, Stack
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
 from tfprof_logger.tables.layers import Grouping

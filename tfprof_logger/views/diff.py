@@ -4,25 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from tfprof_logger.ir.names import unnumbered
+from tfprof_logger.ir.operands import unnumbered
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.layer_paths import OTHER
 from tfprof_logger.tables.phases import has_backward_pass
 from .figures import COLUMNS
 from .layers import layer_table
+from .model_notes import caveat_notes, model_facts, model_title
 from .options import ViewOptions
-from .sheet import (
-    DATA_ONLY,
-    Column,
-    Row,
-    Sheet,
-    caveat_notes,
-    count_text,
-    counted,
-    model_facts,
-    model_title,
-    percentage,
-)
+from .sheet import DATA_ONLY, Column, Row, Sheet, count_text, counted, percentage
 
 _KEYS = {"flops": "flops", "macs": "macs", "params": "parameters"}  # Each figure, and its key in a layer's row.
 _COLUMNS = [

@@ -9,8 +9,9 @@ from tfprof_logger.tables.layer_paths import OTHER
 from tfprof_logger.tables.layers import Layers
 from .breakdown import Breakdown, metric_of
 from .figures import COLUMNS, share_column
+from .model_notes import about
 from .options import ViewOptions
-from .sheet import DATA_ONLY, Column, Row, Sheet, about, count_text, percentage
+from .sheet import DATA_ONLY, Column, Row, Sheet, count_text, percentage
 from .trees import Selected, detail_columns, details, filter_notes, shown_figures
 
 _NAMES = {"params": "parameters", "weight_bytes": "memory_bytes"}  # As `LayerProfile` calls them.

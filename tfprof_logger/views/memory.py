@@ -3,8 +3,9 @@
 from tfprof_logger.estimate.liveness import Liveness, liveness
 from tfprof_logger.tables.index import Index
 from .layers import layer_table
+from .model_notes import about
 from .options import ViewOptions
-from .sheet import Column, Row, Sheet, about, count_text, percentage
+from .sheet import Column, Row, Sheet, count_text, percentage
 from .trees import Selected
 
 _METHOD = (

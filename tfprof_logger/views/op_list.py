@@ -2,8 +2,9 @@
 
 from tfprof_logger.tables.index import Index
 from .figures import COLUMNS, GAPS, Figures
+from .model_notes import about
 from .options import ViewOptions
-from .sheet import Column, Row, Sheet, about, percentage
+from .sheet import Column, Row, Sheet, percentage
 
 
 def op_list_sheet(index: Index) -> Sheet:

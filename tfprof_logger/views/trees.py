@@ -8,8 +8,9 @@ from tfprof_logger.tables.layers import Grouping
 from tfprof_logger.tables.op_names import DEEPEST_SCOPE
 from .breakdown import ROOT, Breakdown, Entry, metric_of
 from .figures import COLUMNS, devices_of, share_column
+from .model_notes import about
 from .options import DETAILS, ViewOptions
-from .sheet import Column, Row, Sheet, about, counted, shape_text
+from .sheet import Column, Row, Sheet, counted, shape_text
 
 _NO_OP = "(no op)"  # Holds weights that the graph does not use, and kernels that belong to no op.
 _DEEPEST_INDENT = 24

@@ -7,11 +7,11 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from tfprof_logger.errors import ProfileError
+from tfprof_logger.errors import ProfileError, damaged
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Origin, Unknown
-from tfprof_logger.ir.graph import CONTROL, FREE, NO_RULE, Function, Op, Operand, Rule, damaged
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.graph import FREE, NO_RULE, Function, Op, Rule
+from tfprof_logger.ir.operands import CONTROL, Operand, split_tensor_name
 from tfprof_logger.ir.reach import reached
 from tfprof_logger.ir.tensors import MALFORMED, Contents, Dims, Mismatch, Tensor
 from tfprof_logger.ir.traits import CONTAINERS
@@ -115,13 +115,8 @@ class NodeList(Function):
     def _operand(self, text: str) -> Operand:
         if text in self.places:
             return self.places[text], 0
-        name, slot = (text[1:], CONTROL) if text.startswith("^") else split_tensor_name(text)
-        return self._place(name), slot
-
-    def _place(self, name: str) -> int:
-        if name not in self.places:
-            raise damaged(f"an op reads '{name}', which is not in the graph")
-        return self.places[name]
+        name, slot = split_tensor_name(text)
+        return self.place_of(name), slot
 
     def bodies(self, place: int) -> Sequence[tuple[str, Function]]:
         node, rule = self.nodes[place], self.rules[place]
@@ -136,7 +131,7 @@ class NodeList(Function):
         return [(label, self.library.function(name, node.name)) for label, name in names.items()]
 
     def size(self) -> int:
-        """An op with many inputs counts as several."""
+        """The number of ops, where one with many inputs counts as several."""
         return sum(1 + len(node.input) // 8 for node in self.nodes)
 
     def plain_attribute(self, place: int, name: str, default: object = ...) -> Any:
@@ -219,7 +214,7 @@ class _Body(NodeList):
     def _operand(self, text: str) -> Operand:
         if text not in self._known:
             name, _, output = text.partition(":")
-            place = self._place(name.removeprefix("^"))
+            place = self.place_of(name.removeprefix("^"))
             self._known[text] = place, CONTROL if text.startswith("^") else self._slot(place, output)
         return self._known[text]
 

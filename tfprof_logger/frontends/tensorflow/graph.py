@@ -20,7 +20,7 @@ from .weights.parameters import weights_of
 
 
 class TensorFlowGraph(Graph):
-    """`proto` is a GraphDef of TensorFlow's class or TensorBoard's. The callbacks are those of `Library`."""
+    """A GraphDef, of TensorFlow's class or TensorBoard's. The callbacks are those of `Library`."""
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from typing import Any
 from tfprof_logger.errors import listing
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.graph import FREE, NO_RULE
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.operands import split_tensor_name
 from tfprof_logger.ir.program import Heads
 from tfprof_logger.ir.reach import reached
 from tfprof_logger.ir.traits import CONTAINERS
@@ -71,7 +71,7 @@ def _may_cost(op_type: str) -> bool:
 def _sources(graph: NodeList) -> dict[str, list[str]]:
     """For each op, the names of those that it reads or waits for."""
     return {
-        name: [text if text in graph.places else split_tensor_name(text.removeprefix("^"))[0] for text in node.input[:]]
+        name: [text if text in graph.places else split_tensor_name(text)[0] for text in node.input[:]]
         for name, node in zip(graph.names, graph.nodes, strict=True)
     }
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from tfprof_logger.render.safe_text import PAGE_POLICY, printable
 from tfprof_logger.tables.rows import Tables
-from tfprof_logger.tables.sharing import without_source
+from tfprof_logger.tables.source_lines import without_source
 from .sections import Sections
 
 _SCRIPTS = ("text.js", "table.js", "charts.js", "icicle.js", "profile.js")

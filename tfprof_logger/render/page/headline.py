@@ -6,8 +6,9 @@ from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.phases import has_backward_pass
 from tfprof_logger.tables.timings import chosen_variant, statistic_named
 from tfprof_logger.views.figures import COLUMNS, Figures
+from tfprof_logger.views.model_notes import caveat_notes
 from tfprof_logger.views.options import ViewOptions
-from tfprof_logger.views.sheet import ColumnKind, Sheet, caveat_notes, percentage, shape_text
+from tfprof_logger.views.sheet import ColumnKind, Sheet, percentage, shape_text
 from .columnar import for_script
 
 _INPUTS_SHOWN = 8

@@ -15,7 +15,7 @@ from tfprof_logger.gc_pause import collector_paused
 from tfprof_logger.render.safe_text import printable
 from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.rows import Tables
-from tfprof_logger.tables.sharing import without_home_folders
+from tfprof_logger.tables.source_lines import without_home_folders
 from tfprof_logger.views.catalogue import sheet_of
 from tfprof_logger.views.css_selectors import LayerTree
 from tfprof_logger.views.diff import diff_sheet

@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import cast
 
 from tfprof_logger.ir.dimensions import Dim, Number, Unknown
-from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, fits, known, product, same_dim
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, fits, known, product, same_dim
 from .shapes import axis_index, checked, of_rank, with_dim
 from .values import by_position, holding, indexed_positions, picked
 
@@ -75,7 +76,11 @@ def gather_from(source: Tensor, indices: Tensor, axis: int, batch_dims: int) -> 
         return Tensor(source.dtype, shape)
     if not all(isinstance(index, int) and 0 <= index < source.shape[axis] for index in chosen):
         return Tensor(source.dtype, shape)
-    return picked(source, shape, lambda: [chosen if at == axis else range(dim) for at, dim in enumerate(source.shape)])
+    return picked(
+        source,
+        shape,
+        lambda: [cast(Sequence[int], chosen) if at == axis else range(dim) for at, dim in enumerate(source.shape)],
+    )
 
 
 def gather_nd_from(source: Tensor, indices: Tensor) -> Tensor:
@@ -89,7 +94,7 @@ def gather_nd_from(source: Tensor, indices: Tensor) -> Tensor:
     return holding(source.dtype, indices.shape[:-1] + rest, numbers, source, indices)
 
 
-def scattered(base: Tensor, indices: Tensor, updates: Tensor, combine: Pairing) -> Tensor:
+def scattered(base: Tensor, indices: Tensor, updates: Tensor, combine: Callable[[Number, Number], Number]) -> Tensor:
     """`base`, with each update combined into the slice that its row of `indices` leads to."""
     if base.value is None:
         return Tensor(base.dtype, base.dims)

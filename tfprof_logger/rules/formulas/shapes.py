@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from tfprof_logger.ir.dimensions import Dim, Unknown
-from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, product
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, Value, product
 
 
 def of_rank(tensor: Tensor, rank: int) -> Shape:
@@ -16,7 +16,7 @@ def of_rank(tensor: Tensor, rank: int) -> Shape:
     return dims
 
 
-def vector(dtype: int, numbers: Shape) -> Tensor:
+def vector(dtype: int, numbers: Value) -> Tensor:
     return Tensor(dtype, (len(numbers),), numbers)
 
 

@@ -66,7 +66,7 @@ def range_(op: Op) -> Tensor:
     span: Any = stored(limit - start, dtype) if dtype in dtypes.PACKING else limit - start
     length: Dim
     if isinstance(span, Unknown) or isinstance(delta, Unknown):
-        unknown = span if isinstance(span, Unknown) else delta
+        unknown = next(number for number in (span, delta) if isinstance(number, Unknown))
         length = span if dtype in dtypes.INTEGER and delta == 1 else unknown.other()
     elif span * delta < 0 or not delta:
         raise Mismatch(f"a range cannot go from {start} to {limit} in steps of {delta}")

@@ -13,7 +13,7 @@ from typing import Any
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.dimensions import Number, Origin, Unknown, both, either, less, negate
 from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
-from tfprof_logger.ir.tensors import Mismatch, Pairing, Shape, Tensor, Value, join, product, same_dim, same_dims, stored
+from tfprof_logger.ir.tensors import Mismatch, Shape, Tensor, Value, join, product, same_dim, same_dims, stored
 from tfprof_logger.rules.costs import arithmetic, per_element
 from tfprof_logger.rules.formulas.shapes import broadcast, with_dim
 from tfprof_logger.rules.formulas.values import at_most, equals, holding, maximum, minimum, on_known, quotient, spread
@@ -116,7 +116,7 @@ def _elements(op: Op, tensor: Tensor, shape: Shape) -> Value:
     return spread(tensor, shape)
 
 
-def _from_either_side(function: Pairing) -> ShapeFunction:
+def _from_either_side(function: Callable[[Number, Number], Number]) -> ShapeFunction:
     """Like `pointwise`, for a function whose result one known side may decide, so the other need have no value."""
 
     def shapes(op: Op) -> Tensor:

@@ -113,7 +113,7 @@ def _stacked(element: Tensor, length: Dim) -> Tensor:
 
 def _any_piece(op: Op, index: int) -> Tensor:
     """What holds for all the pieces that an input is split into, by the lengths in input 2."""
-    tensor, lengths = op.inputs[index], set(op.inputs[2].value or ())
+    tensor, lengths = op.inputs[index], set(op.numbers(2) if op.inputs[2].value else ())
     return Tensor(tensor.dtype, (lengths.pop() if len(lengths) == 1 else op.unknown(), *tensor.shape[1:]))
 
 

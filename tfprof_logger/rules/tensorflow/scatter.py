@@ -1,10 +1,11 @@
 """Ops that write or combine elements at given indices: scatters, segment reductions and counts."""
 
 import operator
+from collections.abc import Callable
 
-from tfprof_logger.ir.dimensions import Dim
+from tfprof_logger.ir.dimensions import Dim, Number
 from tfprof_logger.ir.graph import FREE, Cost, Op, ShapeFunction
-from tfprof_logger.ir.tensors import Pairing, Shape, Tensor, is_settled, known, product
+from tfprof_logger.ir.tensors import Shape, Tensor, is_settled, known, product
 from tfprof_logger.rules.costs import arithmetic, per_input_element
 from tfprof_logger.rules.formulas.movement import scattered
 from tfprof_logger.rules.formulas.shapes import checked
@@ -16,7 +17,7 @@ from .variables import updated, variable_of
 _PER_UPDATE = per_input_element(1, 2, "update")
 
 
-def _tensor_scatter(combine: Pairing) -> ShapeFunction:
+def _tensor_scatter(combine: Callable[[Number, Number], Number]) -> ShapeFunction:
     return lambda op: scattered(op.inputs[0], op.inputs[1], op.inputs[2], combine)
 
 

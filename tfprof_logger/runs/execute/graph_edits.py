@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfprof_logger.frontends.tensorflow.bridge import tensorflow
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.operands import split_tensor_name
 from tfprof_logger.ir.reach import reached
 from .variants import Variant
 from .workload import Workload

@@ -9,8 +9,9 @@ from tfprof_logger.tables.index import Index
 from tfprof_logger.tables.rows import Peaks, Tables, Timing
 from tfprof_logger.tables.timings import chosen_timings, chosen_variant, statistic_named, variant_names
 from tfprof_logger.views.breakdown import ROOT, Breakdown
+from tfprof_logger.views.model_notes import about
 from tfprof_logger.views.options import ViewOptions
-from tfprof_logger.views.sheet import DATA_ONLY, Column, Row, Sheet, about, percentage
+from tfprof_logger.views.sheet import DATA_ONLY, Column, Row, Sheet, percentage
 from tfprof_logger.views.trees import Selected, filter_notes
 from .by_variant import variants_sheet
 from .layer_steps import LayerSteps, layer_grouping, spread_ms, step_spans

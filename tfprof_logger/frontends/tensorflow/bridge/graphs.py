@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from tfprof_logger.frontends.tensorflow.attributes import shapes_in_file
-from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.ir.program import Frame, Stack
 
 
 class _Converted(NamedTuple):

@@ -12,7 +12,7 @@ from tfprof_logger.frontends.tensorflow.graph import graph_of
 from tfprof_logger.ir import dtypes
 from tfprof_logger.ir.caveats import Assumption
 from tfprof_logger.ir.dimensions import Origin
-from tfprof_logger.ir.names import split_tensor_name
+from tfprof_logger.ir.operands import split_tensor_name
 from tfprof_logger.ir.program import Program, VariableRow
 from tfprof_logger.ir.tensors import TensorInfo, plain_dims
 

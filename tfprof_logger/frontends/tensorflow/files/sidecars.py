@@ -7,8 +7,7 @@ from collections.abc import Callable
 from google.protobuf.message import DecodeError
 
 from tfprof_logger.errors import warn
-from tfprof_logger.ir.program import Program
-from tfprof_logger.ir.stacks import Frame, Stack
+from tfprof_logger.ir.program import Frame, Program, Stack
 from tfprof_logger.storage import files as storage
 from tfprof_logger.storage.text import as_text
 

@@ -4,10 +4,11 @@ from typing import IO, Any
 
 from google.protobuf.message import DecodeError
 
+from tfprof_logger.ir.graph import MOST_OPS
 from tfprof_logger.storage.diagnosis import refusal
 
 MOST_GRAPH_BYTES = 256 << 20
-MOST_FIELDS = 4_000_000
+MOST_FIELDS = MOST_OPS
 _LARGE = 4096  # Above any constant whose value the analysis reads.
 _TOWARDS_TENSORS = {"meta_graphs", "graph_def", "library", "function", "node_def", "node", "attr", "value", "tensor"}
 _VARINT, _SIZED = 0, 2
