@@ -11,6 +11,7 @@ from sessions import dense_net, traced_dense
 
 import tfprof_logger as tl
 from tfprof_logger.render.timeline import timeline
+from tfprof_logger.runs.kernels import KernelRows
 from tfprof_logger.tables.timings import lanes, op_costs
 
 DENSE = table(
@@ -204,3 +205,17 @@ def test_a_twins_kernels_go_to_its_layer(recurrent_step, evidence):
     rows = {row["name"]: row for row in tl.profile(function, run_meta=run_meta).view("time")}
     times = [rows[layer][key] for layer in ("first", "second") for key in ("forward_ms", "backward_ms")]
     assert times == pytest.approx([3, 12, 6, 9], abs=0.2)
+
+
+def test_namesakes_in_many_calls_are_placed_without_trying_each(monkeypatch):
+    """The ops of a call that was not inlined run under bare names, so only the time tells whose they are."""
+    calls, rows, records = 200, [("outer", "StatefulPartitionedCall", 0, "")], []
+    for call in range(calls):
+        inner = {"parent": len(rows), "node": "y", "run_name": "y"}
+        rows += [(f"call{call}", "PartitionedCall", 0, "", {"parent": 0}), (f"call{call}/y", "Neg", 1, "", inner)]
+        records += [(f"call{call}", "PartitionedCall", 10 * call + 1, 8), ("y", "Neg", 10 * call + 2, 5)]
+    tried, callers = [], KernelRows._callers
+    monkeypatch.setattr(KernelRows, "_callers", lambda self, row: tried.append(row) or callers(self, row))
+    result = timed(table(*rows), {CPU: [("outer", "StatefulPartitionedCall", 0, 10 * calls), *records]})
+    assert [each.ops for each in result.timings if each.kernel == "y"] == [(2 + 2 * call,) for call in range(calls)]
+    assert len(tried) < 10 * calls

@@ -60,7 +60,7 @@ class Linker:
             return op, slot
         if (place, slot) not in top.resolved:
             rule = Rule(None, FREE, frozenset(["input", "feed"]), "input")
-            op = Op(f"{name}:{slot}", self.main.made_types["input"], rule, self.main, place, True)
+            op = Op(f"{name}:{slot}", self.main.input_type, rule, self.main, place, True)
             self.ops.append(op)
             self._stand_ins.append(op)
             top.resolved[place, slot] = op, 0

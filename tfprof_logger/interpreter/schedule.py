@@ -156,7 +156,7 @@ class _Regions:
         name = op.function.loop_name(op)
         key = f"{op.container.name}/{name}" if op.container else name
         if key not in self.frames:
-            frame = self.frames[key] = Op(key, op.function.made_types["loop"], GLUE, op.function, 0, False)
+            frame = self.frames[key] = Op(key, op.function.loop_type, GLUE, op.function, 0, False)
             frame.kind, frame.region, frame.loop = "loop", op.region, Loop()
             self._open_loop(frame)
             self._frame_of[frame.loop.condition] = frame

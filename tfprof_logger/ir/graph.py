@@ -66,7 +66,10 @@ class Function(ABC):
     places: Mapping[str, int]  # By name.
     argument_dtypes: Sequence[int] = ()
     result_count = 0
-    made_types: Mapping[Kind, str]  # The types shown for a fed tensor ("input") and for a loop of edges ("loop").
+    input_type, loop_type = (
+        "input",
+        "loop",
+    )  # The types shown for a fed tensor, and for a loop that is spelt with edges.
 
     @abstractmethod
     def operands(self, place: int) -> Sequence[Operand]:

@@ -1,6 +1,7 @@
 """Finds the op rows that a kernel ran. The runtime fuses, splits, renames and lowers what the graph says."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -21,13 +22,38 @@ _CONSTANT: Traits = frozenset(["constant", "reads_shape"])
 _NO_WORK: Traits = HANDS_ON | {"passes_all_on", "feed"}
 
 
+_NONE = frozenset[str]()
+
+
+class _RunningCalls:
+    """Finds the calls, loops and branches that were running as kernels at a moment."""
+
+    def __init__(self, spans: Mapping[str, list[tuple[int, int]]]) -> None:
+        self._spans = sorted((start, end, name) for name, each in spans.items() for start, end in each)
+        self._outlasting: list[int] = []  # For each span, the last one before it that ends later, or -1.
+        for place, (_, end, _) in enumerate(self._spans):
+            self._outlasting.append(self._last_to_reach(place - 1, end + 1))
+
+    def _last_to_reach(self, place: int, time_ns: int) -> int:
+        while place >= 0 and self._spans[place][1] < time_ns:
+            place = self._outlasting[place]
+        return place
+
+    def at(self, time_ns: int) -> frozenset[str]:
+        names, place = [], bisect_right(self._spans, (time_ns + 1,))
+        while (place := self._last_to_reach(place - 1, time_ns)) >= 0:
+            names.append(self._spans[place][2])
+        return frozenset(names)
+
+
 class KernelRows:
     """The rows of each kernel. `spans` has the start and end of each execution of each call, loop or branch."""
 
     def __init__(
         self, ops: Sequence[OpRow], kernels: Collection[str], spans: Mapping[str, list[tuple[int, int]]]
     ) -> None:
-        self._ops, self._spans = ops, spans
+        self._ops, self._spans, self._calls = ops, spans, _RunningCalls(spans)
+        self._namesakes: dict[tuple[str, str], dict[str, list[int]]] = {}
         self._named: dict[str, list[int]] = {}
         self._ran = bytearray(len(ops))
         self._known: dict[tuple[str, str, int], tuple[int, ...]] = {}
@@ -44,13 +70,15 @@ class KernelRows:
     def find(self, kernel: str, kernel_type: str, start_ns: int) -> tuple[int, ...]:
         """The rows that one execution of a kernel ran, in the graph's order. There are none if the runtime added it."""
         rows = self._named.get(kernel) or self._rewritten[kernel]
-        if len(rows) > 1:
-            rows = [row for row in rows if self._ops[row].type in kernel_type] or rows
-            callers = {row: self._running_callers(row, start_ns) for row in rows}
-            rows = [max(rows, key=callers.__getitem__)]
-        if not rows or (self._spans and self._ops[rows[0]].parent >= 0 and self._is_namesake(rows[0], start_ns)):
+        if not rows:
             return ()
-        row = rows[0]
+        row, running = rows[0], self._calls.at(start_ns) if self._spans else _NONE
+        if len(rows) > 1:
+            by_call = self._by_call(kernel, kernel_type, rows)
+            near = sorted(row for call in ("", *running) for row in by_call.get(call, ()))
+            row = max([next(iter(by_call.values()))[0], *near], key=lambda row: self._running_callers(row, running))
+        if self._spans and self._ops[row].run_name == self._ops[row].node and self._running_callers(row, running) < 0:
+            return ()  # It has a bare name, and its call was not running.
         if kernel_type == self._ops[row].type and kernel in self._named:
             return (row,)
         key = kernel, kernel_type, row
@@ -64,9 +92,14 @@ class KernelRows:
         """Whether any kernel has the op's name, or one made from it."""
         return bool(self._ran[row])
 
-    def _is_namesake(self, row: int, time_ns: int) -> bool:
-        """Whether an op with a bare name cannot be the one that ran, because its call was not running."""
-        return self._ops[row].run_name == self._ops[row].node and self._running_callers(row, time_ns) < 0
+    def _by_call(self, kernel: str, kernel_type: str, rows: list[int]) -> dict[str, list[int]]:
+        """The rows that share a kernel's name, by the rarest of the calls around each, or "" if it is in none."""
+        if (kernel, kernel_type) not in self._namesakes:
+            by_call = self._namesakes[kernel, kernel_type] = {}
+            for row in [row for row in rows if self._ops[row].type in kernel_type] or rows:
+                for call in min(self._callers(row), key=lambda names: len(self._spans[names[0]]), default=[""]):
+                    by_call.setdefault(call, []).append(row)
+        return self._namesakes[kernel, kernel_type]
 
     @cached_property
     def _by_run_name(self) -> dict[str, list[int]]:
@@ -86,15 +119,16 @@ class KernelRows:
                 return []
         return self._by_run_name[name]
 
-    def _running_callers(self, row: int, time_ns: int) -> int:
-        """How many of the calls around an op were running as kernels at a moment, or -1 if one was not."""
-        running = 0
+    def _callers(self, row: int) -> Iterator[list[str]]:
+        """The kernels of each call around an op that ran as a kernel, and was not inlined."""
         while (row := self._ops[row].parent) >= 0:
-            spans = [span for name in self._kernels_of(self._ops[row].run_name) for span in self._spans.get(name, ())]
-            if spans and not any(start <= time_ns <= end for start, end in spans):
-                return -1
-            running += bool(spans)
-        return running
+            if names := [name for name in self._kernels_of(self._ops[row].run_name) if name in self._spans]:
+                yield names
+
+    def _running_callers(self, row: int, running: frozenset[str]) -> int:
+        """How many of the calls around an op are `running`, or -1 if one is not."""
+        callers = list(self._callers(row))
+        return -1 if any(map(running.isdisjoint, callers)) else len(callers)
 
     @cached_property
     def _folded(self) -> list[bool]:

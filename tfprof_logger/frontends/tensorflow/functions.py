@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from tfprof_logger.errors import ProfileError, damaged
@@ -93,7 +92,7 @@ class Library:
 class NodeList(Function):
     """The top level of a GraphDef, where a tensor is named "node:slot"."""
 
-    made_types = MappingProxyType({"input": "Placeholder", "loop": "While"})
+    input_type, loop_type = "Placeholder", "While"
 
     def __init__(self, library: Library, nodes: Any, name: str = "") -> None:
         self.name, self.nodes, self.library = name, list(nodes), library
