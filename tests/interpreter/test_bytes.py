@@ -5,6 +5,7 @@ import tensorflow as tf
 from sessions import v1
 
 import tfprof_logger as tl
+from tfprof_logger.estimate.roofline import layer_traffic
 
 ROW = 16 * 4  # Bytes.
 
@@ -81,3 +82,10 @@ def test_macs_by_the_type_of_their_operands():
 
     result = tl.profile(model, tf.TensorSpec((3, 3)), tf.TensorSpec((2, 2), tf.int32))
     assert result.macs_by_dtype == {"float32": 27, "bfloat16": 54, "int32": 8, "float64": 2 * 2 * 3 * 5}
+
+
+def test_the_traffic_of_unknown_trips_is_a_lower_bound():
+    for trips in (5, None):
+        tables = counted(lambda _, h: tf.tanh(h), trips).tables
+        traffic = layer_traffic(tables, [op.type == "Tanh" for op in tables.ops])[True]
+        assert traffic.complete == (trips is not None)

@@ -113,3 +113,15 @@ def test_a_nest_is_counted_as_python_runs_it(control_flow, levels, leaps):
         result = tl.profile(graph, outputs=y)
     macs += (total % 4 + 1) * 4 * 4
     assert (result.macs, result.complete) == (macs, True)
+
+
+def test_a_size_that_a_short_inner_nest_computes_does_not_stop_the_outer_leap():
+    def repeat(count, step, start):
+        return tf.while_loop(lambda i, _: i < count, lambda i, state: (i + 1, step(state)), (0, start))[1]
+
+    def trip(x):
+        rows, x = repeat(3, lambda state: (state[0] * 2, repeat(2, tf.negative, state[1])), (1, x))
+        return x + tf.ensure_shape(tf.reduce_sum(tf.ones((rows, 4)) @ x, 0), [4])
+
+    result = tl.profile(tf.function(lambda x: repeat(10**6, trip, x), autograph=False), tf.TensorSpec((4, 4)))
+    assert (result.macs, result.complete) == (10**6 * 2**3 * 4 * 4, True)

@@ -206,7 +206,7 @@ def test_a_timed_profile_gets_a_graph_and_a_run_of_its_own(tmp_path, net, run_me
     assert {"hidden/MatMul", "logits/MatMul"} <= timed <= set(nodes)
     assert native_tfprof(tmp_path, ["_counted"]).total_float_ops == dense_flops(32)
     assert native_tfprof(tmp_path, ["_trainable_variables"]).total_parameters == DENSE_PARAMS
-    with pytest.raises(tl.ProfileError, match="logged as it is"):
+    with pytest.raises(tl.ProfileError, match="taken as it is"):
         tl.write_op_log(result, tmp_path, batch=3)
 
 

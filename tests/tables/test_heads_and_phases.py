@@ -239,3 +239,14 @@ def test_gradients_that_are_added_up_and_then_applied():
     result = tl.profile(graph)
     assert (result.params, result.phases["update"].flops) == (1000, 3 * 1000)
     assert "'accumulate', 'train'" in assumed(result, "step")
+
+
+def test_a_test_for_nan_is_no_recomputation():
+    w = tf.Variable(tf.ones((4, 4)))
+
+    def model(x):
+        single = tf.cast(x, tf.float32)
+        return tf.where(tf.not_equal(single, single), 0.0, single) @ w
+
+    result = tl.profile(model, tf.TensorSpec((3, 4), tf.float64), training=True)
+    assert [result.phases[phase].macs for phase in ("forward", "backward")] == [3 * 4 * 4] * 2

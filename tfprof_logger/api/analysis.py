@@ -82,9 +82,8 @@ def _analysed(
     missing = tally.missing()
     if options.shapes or options.values or options.batch is not None:
         refuse_contradictions(missing, top, inputs)
-    for op, count in tally.counts.items() if observation else ():
-        if observation and count.macs and op.region is top and op.container is None:
-            observation.check_product(op)
+    if observation:
+        observation.check_products(op for op, count in tally.counts.items() if count.macs and op.region is top)
 
     table = OpTable(ops, tally, program.stack_of)
     walked = Walked(ops, {op for op, _ in outputs}, missing, table.phase_of, is_part=options.outputs is not None)

@@ -36,7 +36,7 @@ class SavedCounts(Model):
         """The tables, unless something is asked for other than what they counted."""
         signature, examples, training, options, *_ = invocation
         if not self.path and (len(examples) or signature or training or any(options)):
-            raise ProfileError("A Profile is logged as it is. Give run_meta, inputs and shapes when you make it.")
+            raise ProfileError("A Profile is taken as it is. Give run_meta, inputs and shapes when you make it.")
         if len(examples) or training:
             raise self._no_graph()
         shapes = {name: tensor.shape for name, tensor in self.tables.inputs.items()}

@@ -77,7 +77,7 @@ def _flops(statistic: _Statistic, op: Op) -> Dim:
     except ProfileError:
         raise
     except Exception as error:
-        if unknown is None or not isinstance(error, (TypeError, ValueError)):
+        if unknown is None or not isinstance(error, (AttributeError, TypeError, ValueError)):
             raise _FormulaFailed(f"its registered formula raised {type(error).__name__}: {error}") from error
         return unknown
 

@@ -68,9 +68,10 @@ def layer_traffic(tables: Tables, layers: Sequence[int]) -> dict[int, Traffic]:
     for edge in tables.outputs:
         leaves(origins.get(edge[0], edge))
     traffic: dict[int, Traffic] = {}
-    for (layer, _), moved in crossings.items():
+    for (layer, (source, _)), moved in crossings.items():
         so_far = traffic.get(layer, Traffic())
-        traffic[layer] = Traffic(so_far.bytes + (moved or 0), so_far.complete and moved is not None)
+        is_exact = moved is not None and ops[source].bytes_complete
+        traffic[layer] = Traffic(so_far.bytes + (moved or 0), so_far.complete and is_exact)
     return traffic
 
 

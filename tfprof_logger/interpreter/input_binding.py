@@ -39,12 +39,12 @@ class Inputs:
     def __init__(
         self, linker: Linker, program: Program, options: Options, fed: Mapping[tuple[str, int], tuple[int, ...] | None]
     ) -> None:
-        self._program, self._options = program, options
+        self._program, self._options, main = program, options, linker.main
         self._listed: dict[Ref, tuple[str, Input]] = {}
         for name, entry in program.inputs.items():
             self._listed[linker.feed(*split_tensor_name(entry.tensor))] = name, entry
         for name, _ in map(split_tensor_name, (*options.shapes, *options.values)):
-            if name in linker.main.places and "feed" in linker.rule(name).traits:
+            if name in main.places and main.types[main.places[name]].startswith(main.input_type):
                 linker.feed(name, 0)
         self._fed = {linker.feed(*tensor): shape for tensor, shape in fed.items()}
         self.tensors: dict[str, Tensor] = {}  # The counted inputs, by name.

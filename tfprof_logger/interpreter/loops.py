@@ -128,10 +128,12 @@ class _Entry:
         if failed:
             loops.wasted[self._op] = self._walk.stepped - stepped
             return None
-        proof = _Proof(guess, trip, goes_on)
-        if any(op.kind == "loop" for op in body.counts):
-            loops.last_proofs[self._op, like is not None] = proof
-        return proof
+        return _Proof(guess, trip, goes_on)
+
+    def _keep(self, proof: _Proof, leaps: bool) -> None:
+        """Keeps a proof that was used, for the next entry. Only a loop that holds others needs that."""
+        if any(op.kind == "loop" for op in proof.trip.counts):
+            self._loops.last_proofs[self._op, leaps] = proof
 
     def _leap(self, before: State, state: State, last_trip: Tally, last_steps: int, by_data: bool) -> State:
         """The state after as many more trips as can be counted at once, which may be none."""
@@ -162,6 +164,7 @@ class _Entry:
     def _after(self, proof: _Proof, trips: int, state: State) -> State:
         if trips < 1:
             return state
+        self._keep(proof, leaps=True)
         self._tally.add(proof.trip, trips)
         self._done += trips
         return proof.invariant.after(trips)
@@ -172,7 +175,9 @@ class _Entry:
             raise CannotStep
         earlier = self._earlier_proof(leaps=False)
         proof = self._prove(earlier.invariant.renewed(state) if earlier else Invariant(self._op.name, state))
-        trip = proof.trip if proof else Tally()
+        assert proof  # Only one for a leap can fail.
+        self._keep(proof, leaps=False)
+        trip = proof.trip
         if self._observed and origin:
             self._tally.add(trip)
             self._walk.decided_by_run.add(self._loop.condition)

@@ -96,7 +96,7 @@ class Function(ABC):
 
     def place_of(self, name: str) -> int:
         if name not in self.places:
-            raise damaged(f"an op reads '{name}', which is not in the graph")
+            raise damaged(f"an op{self.name and ' of ' + self.name} reads '{name}', which is not in the graph")
         return self.places[name]
 
     def effects(self) -> Sequence[Operand]:

@@ -185,10 +185,10 @@ class StepStatsObservation:
         checks, trips = self._times[loop.condition] or 0, self._times[loop.body] or 0
         return (checks - trips, trips) if checks > trips else None
 
-    def check_product(self, op: Op) -> None:
+    def check_products(self, products: Iterable[Op]) -> None:
         """Refuses the run of another graph with the same names. A product's size survives the runtime's rewrites."""
-        records, ran = self.run.records.get(op.name, ()), self.shapes(op).get(0)
-        if ran and len(records) == 1 and op.type in kernel_type(records[0]):
-            ours = op.outputs[0]
-            if isinstance(ours.size, int) and product(ran) != ours.size:
+        for op in (op for op in products if op.container is None):
+            records, ran, ours = self.run.records.get(op.name, ()), self.shapes(op).get(0), op.outputs[0]
+            is_comparable = len(records) == 1 and op.type in kernel_type(records[0]) and isinstance(ours.size, int)
+            if ran and is_comparable and product(ran) != ours.size:
                 raise foreign_run(f"'{op.name}' yielded {list(ran)}, but here it yields {list(ours.shape)}")

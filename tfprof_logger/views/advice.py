@@ -81,8 +81,9 @@ def _low_intensity(tables: Tables) -> Iterator[Finding]:
             flops += op.flops
     if (share := percentage(slow.total(), moved)) > 50:
         types = ", ".join(f"{name} {percentage(size, moved):.0f}%" for name, size in slow.most_common(_LISTED))
+        size = count_text(slow.total(), all(op.bytes_complete for op in tables.ops if op.runs > 1 and op.moved_bytes))
         message = (
-            f"Ops that do under {_LOW_INTENSITY} FLOP a byte read and write {slow.total():,} bytes, {share:.0f}% of "
+            f"Ops that do under {_LOW_INTENSITY} FLOP a byte read and write {size} bytes, {share:.0f}% of "
             f"all, for {percentage(flops, tables.flops):.1f}% of the FLOPs ({types}). "
             "Fusion, a larger batch or a narrower dtype would cut that traffic."
         )

@@ -404,3 +404,15 @@ def test_two_backbones_with_equal_names_in_an_h5_file(keras, tmp_path, copies_we
         second.set_weights(first.get_weights())
     keras.Model(x, layers.Add()([first(x), second(x)])).save(tmp_path / "model.h5")
     assert tl.profile(tmp_path / "model.h5").params == 2 * 150
+
+
+def test_state_that_is_reset_to_zeros_like_the_input():
+    w, state = tf.Variable(tf.ones((4, 4))), tf.Variable(tf.zeros((4, 4)), trainable=False)
+
+    @tf.function(input_signature=[tf.TensorSpec((None, 4))])
+    def model(x):
+        y = (x + state) @ w
+        state.assign(tf.zeros_like(x))
+        return y
+
+    assert tl.profile(model, batch=4).params == 4 * 4

@@ -225,7 +225,7 @@ class _Body(NodeList):
         with suppress(KeyError, TypeError, ValueError):
             if (within := int(index or 0)) >= 0:
                 return definition.first_slot(argument, partial(self.plain_attribute, place)) + within
-        raise damaged(f"an op reads '{self.names[place]}:{output}', which is not an output of that op")
+        raise damaged(f"an op of {self.name} reads '{self.names[place]}:{output}', which is not an output of that op")
 
 
 def _handle(placeholder: Op) -> Tensor:

@@ -18,7 +18,7 @@ from tfprof_logger.rules.costs import arithmetic, per_element
 from tfprof_logger.rules.formulas.shapes import broadcast, with_dim
 from tfprof_logger.rules.formulas.values import at_most, equals, holding, maximum, minimum, on_known, quotient, spread
 from tfprof_logger.rules.outputs import like, like_input, pointwise
-from .registry import define, rule
+from .registry import define, mark, rule
 
 
 def _remainder(a: float, b: float) -> float:
@@ -81,7 +81,7 @@ define("LeftShift", _shifted(operator.lshift), FREE)
 define("RightShift", _shifted(operator.rshift), FREE)
 
 
-@rule("Equal NotEqual", per_element(1), "compares")
+@rule("Equal NotEqual", per_element(1))
 def equality(op: Op) -> Tensor | list[Tensor]:
     try:
         return pointwise(equals if op.type == "Equal" else lambda a, b: negate(equals(a, b)), dtypes.BOOL)(op)
@@ -89,6 +89,9 @@ def equality(op: Op) -> Tensor | list[Tensor]:
         if op.attr("incompatible_shape_error"):
             raise
         return Tensor(dtypes.BOOL, (), (op.type == "NotEqual",))
+
+
+mark("Equal", "compares")
 
 
 @rule("ToBool", FREE)

@@ -2,7 +2,7 @@
 
 from tfprof_logger.ir.graph import FREE
 from tfprof_logger.rules.outputs import as_declared, scalars
-from .registry import define
+from .registry import define, mark
 
 define(
     """{,Experimental}{AssertNext,AutoShard,BytesProducedStats,CSV,ChooseFastest,DenseToSparseBatch}Dataset
@@ -52,3 +52,6 @@ define(
     None,
     FREE,
 )
+
+
+mark("IteratorGetNextAsOptional", "feed")

@@ -172,7 +172,8 @@ class Usage:
         def onward(op: Op) -> list[Op]:
             if "BatchNorm" in op.type:  # Only its first output has a row for each example.
                 return [reader for reader in self._readers[op] if (op, 0) in reader.sources]
-            if "reads_shape" in op.traits or _rows_pooled(op) >= least_pooled:
+            # Zeros like an input still have a row for each example.
+            if ("reads_shape" in op.traits and not op.type.endswith("Like")) or _rows_pooled(op) >= least_pooled:
                 return []
             return self._readers[op]
 
