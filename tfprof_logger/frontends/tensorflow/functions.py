@@ -1,6 +1,7 @@
 """Presents the NodeDefs of a GraphDef and of its functions as functions of the IR."""
 
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -195,7 +196,8 @@ class _Body(NodeList):
     """A FunctionDef, where a tensor is an argument or "node:output:index", the index counting within that output."""
 
     def __init__(self, library: Library, proto: Any) -> None:
-        super().__init__(library, proto.node_def, proto.signature.name)
+        # The library holds this function. With a cycle, the whole file would stay in memory until the collector ran.
+        super().__init__(weakref.proxy(library), proto.node_def, proto.signature.name)
         self._proto, arguments = proto, proto.signature.input_arg
         self.argument_dtypes = [argument.type for argument in arguments]
         self.result_count = len(proto.signature.output_arg)
