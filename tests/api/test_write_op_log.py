@@ -315,6 +315,8 @@ def test_a_formula_that_fails_is_a_gap():
     assert "ZeroDivisionError" in gap.cause
     tl.register_flops("Relu")(lambda op: op.inputs)
     assert "AttributeError" in tl.profile(tf.nn.relu, tf.TensorSpec((3, None))).gaps[0].cause
+    tl.register_flops("Relu")(lambda op: op.input_shapes[0].count(1))
+    assert "--shape" in tl.profile(tf.nn.relu, tf.TensorSpec(None)).gaps[0].remedy
 
 
 def test_a_training_step_that_xla_clustered_is_a_gap_until_it_is_named():

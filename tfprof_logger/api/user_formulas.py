@@ -77,7 +77,8 @@ def _flops(statistic: _Statistic, op: Op) -> Dim:
     except ProfileError:
         raise
     except Exception as error:
-        if unknown is None or not isinstance(error, (AttributeError, TypeError, ValueError)):
+        is_of_none = isinstance(error, AttributeError) and error.obj is None  # As a shape of unknown rank is.
+        if unknown is None or not (is_of_none or isinstance(error, (TypeError, ValueError))):
             raise _FormulaFailed(f"its registered formula raised {type(error).__name__}: {error}") from error
         return unknown
 
